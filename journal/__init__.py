@@ -1,0 +1,1 @@
+"""What happened: typed records, the append-only store and its proofs."""

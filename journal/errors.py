@@ -1,0 +1,10 @@
+class JournalError(Exception):
+    """A failure whose message names its cause and is fit to show to a person."""
+
+
+class InputError(JournalError):
+    """A file, an argument or a setting is not what it should be."""
+
+
+class StorageError(JournalError):
+    """The journal cannot be read or written just now: it is locked, full, read-only, damaged or gone."""

@@ -1,0 +1,166 @@
+"""The kinds of record. A record holds facts; free text is content, which it names only by a salted hash."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+Source = Literal["seen", "imported", "reported"]
+PromptType = Literal["permission", "credential", "confirmation"]
+Subject = Literal["shell", "code", "create", "edit", "read", "fetch", "mcp", "trust", "other"]
+Risk = Literal["low", "unknown", "high"]
+Verdict = Literal["allowed", "denied", "answered", "unobserved"]
+DeliveryStatus = Literal["delivered", "failed", "uncertain"]
+ContentMode = Literal["masked", "none"]
+
+
+class Record(msgspec.Struct, tag_field="kind", kw_only=True):
+    """What every record carries. The store fills in `seq`, `n` and `content` as it appends."""
+
+    v: int = 1
+    seq: int = 0
+    session: str = ""
+    n: int = 0
+    source: Source = "seen"
+    time: str = ""  # UTC, as 2026-01-31T09:30:00.000000Z
+    at: float = 0.0  # seconds since the session started, on a monotonic clock
+    content: str | None = None
+
+
+class Tool(msgspec.Struct, frozen=True):
+    server: str
+    tool: str
+
+
+class SessionStarted(Record, tag="session_started", kw_only=True):
+    """Content: JSON with the program's `argv` and the configured `patterns`."""
+
+    name: str | None = None
+    user: str | None = None
+    host: str | None = None
+    directory: str | None = None
+    program: str | None = None
+    adapter: str
+    versions: dict[str, str] = {}
+    columns: int
+    rows: int
+    content_mode: ContentMode = "masked"
+    keys_seen: bool = True  # false for a recording made without input
+    recording: str | None = None  # an imported recording's fingerprint
+
+
+class SessionEnded(Record, tag="session_ended", kw_only=True):
+    status: Literal["exited", "interrupted", "imported"]
+    exit_code: int | None = None
+
+
+class Output(Record, tag="output", kw_only=True):
+    """Content: masked reads of the PTY, each with its own time (see `journal.content`)."""
+
+    position: int  # characters of output in this session, up to the end of this record
+
+
+class Resize(Record, tag="resize", kw_only=True):
+    columns: int
+    rows: int
+
+
+class TerminalMode(Record, tag="terminal_mode", kw_only=True):
+    echo: bool
+    canonical: bool
+
+
+class TypedAhead(Record, tag="typed_ahead", kw_only=True):
+    """Something that could answer a question was typed while none was open, or no longer can."""
+
+    pending: bool
+
+
+class Prompt(Record, tag="prompt", kw_only=True):
+    """A question, or a later revision of it. Content, unless it is sensitive: `PromptText` as JSON."""
+
+    prompt: str
+    revision: int = 1
+    appeared: float
+    position: int
+    type: PromptType
+    subject: Subject
+    partial: bool = False
+    tool: Tool | None = None
+    tool_inferred: bool = False
+    risk: Risk = "unknown"
+    reasons: tuple[str, ...] = ()
+    sensitive: bool = False
+
+
+class PromptText(msgspec.Struct, frozen=True, omit_defaults=True):
+    summary: str
+    signature: str
+    command: str | None = None
+    target: str | None = None  # the path or URL that is asked about
+    options: tuple[tuple[str, str], ...] = ()  # each label with its meaning
+
+
+class Withdrawal(Record, tag="withdrawal", kw_only=True):
+    prompt: str
+    reason: Literal["taken_back", "replaced", "agent_ended"]
+
+
+class Decision(Record, tag="decision", kw_only=True):
+    prompt: str
+    revision: int
+    position: int
+    outcome: Verdict
+    lasting: bool = False
+    decided_by: Literal["person", "policy"] | None = None
+    actor: str | None = None
+    rule: str | None = None
+    via: Literal["terminal", "socket", "policy", "recording"] | None = None  # null if no key was seen
+
+
+class Delivery(Record, tag="delivery", kw_only=True):
+    """What became of the prompt's latest decision."""
+
+    prompt: str
+    status: DeliveryStatus
+    reason: str | None = None
+
+
+class Gap(Record, tag="gap", kw_only=True):
+    """The journal could not be written from `since` until this record."""
+
+    since: float
+    lost: int  # characters of output that were not stored
+
+
+class Fault(Record, tag="fault", kw_only=True):
+    """Our own code failed. The error's message could quote the screen, so only its type is kept."""
+
+    part: Literal["masker", "screen", "adapter"]
+    error: str
+
+
+AnyRecord = (
+    SessionStarted
+    | SessionEnded
+    | Output
+    | Resize
+    | TerminalMode
+    | TypedAhead
+    | Prompt
+    | Withdrawal
+    | Decision
+    | Delivery
+    | Gap
+    | Fault
+)
+
+
+class Entry(NamedTuple):
+    """A record with its content, if it has any."""
+
+    record: AnyRecord
+    data: bytes | None = None
+
+
+encode = msgspec.json.Encoder().encode
+decode = msgspec.json.Decoder(AnyRecord).decode

@@ -1,0 +1,1 @@
+"""The process that owns one agent and its PTY."""

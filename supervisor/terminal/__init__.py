@@ -1,0 +1,1 @@
+"""Terminal plumbing: tokens, the screen, masking, keys and recordings."""
