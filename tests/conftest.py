@@ -1,0 +1,42 @@
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support.cli import Cli
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """Keeps every test away from the user's own journal, key, configuration and sockets."""
+    home = tmp_path_factory.mktemp("home")
+    # A socket's path holds about 100 bytes, and macOS's own temporary folder takes half of them.
+    with (
+        tempfile.TemporaryDirectory(prefix="aj", dir="/tmp", ignore_cleanup_errors=True) as runtime,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("HOME", str(home))
+        for kind in ("cache", "config", "data", "state"):
+            patch.setenv(f"XDG_{kind.upper()}_HOME", str(home / kind))
+        patch.setenv("XDG_RUNTIME_DIR", runtime)
+        patch.setenv("AGENT_JOURNAL", str(home / "journal.db"))
+        patch.delenv("AGENT_JOURNAL_CONFIG", raising=False)
+        yield home
+
+
+@pytest.fixture
+def journal_path(scratch_home: Path) -> Path:
+    """The journal that commands use by default. It does not exist yet."""
+    return scratch_home / "journal.db"
+
+
+@pytest.fixture
+def cli() -> Cli:
+    return Cli()
