@@ -1,0 +1,43 @@
+# Each target does its own set-up. Written for GNU make 3.81, which macOS ships.
+
+# The first Python whose version passes a test.
+python_where = $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; v = sys.version_info[:2]; sys.exit(not ($(1)))' 2>/dev/null \
+	&& { echo $$python; break; }; done)
+
+PYTHON ?= $(call python_where,v >= (3, 11))
+# Aider and Open Interpreter do not install on anything newer.
+AGENTS_PYTHON ?= $(call python_where,(3, 10) <= v <= (3, 12))
+AGENTS_DIR ?= .agents
+
+AGENTS := aider claude codex gemini goose interpreter opencode
+DEMO_ADAPTERS := aider claude generic
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: test lint demo test-agents test-install
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: $(INSTALLED)
+	rm -rf .demo
+	$(BIN)/agent-journal demo --directory .demo $(DEMO_ADAPTERS:%=testdata/corpus/%/*.cast)
+
+test-agents: $(INSTALLED)
+	PYTHON="$(AGENTS_PYTHON)" bash tests/agents/install.sh "$(AGENTS_DIR)" $(AGENTS)
+	AGENTS_DIR="$(AGENTS_DIR)" $(BIN)/pytest -v -m agents
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest -v -m install
+
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/pip || $(or $(PYTHON),$(error Python 3.11 or later is needed; name one with PYTHON=)) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'
+	touch $@
