@@ -5,7 +5,6 @@ import sys
 import termios
 
 import pytest
-
 from support.stock_screen import StockScreen
 from support.terminal import Terminal
 
