@@ -1,0 +1,156 @@
+"""RFC 6962 Merkle trees, as pure functions of hashes. Leaves are indexed from 0, as in the RFC."""
+
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
+
+HASH_BYTES = 32
+EMPTY_ROOT = sha256().digest()
+
+# Given (end, level), the hash of the complete subtree over the 2**level leaves just before index `end`.
+SubtreeReader = Callable[[int, int], bytes]
+
+
+def leaf_hash(leaf: bytes) -> bytes:
+    return sha256(b"\x00" + leaf).digest()
+
+
+def node_hash(left: bytes, right: bytes) -> bytes:
+    return sha256(b"\x01" + left + right).digest()
+
+
+class Frontier:
+    """The right edge of a growing tree: one hash for each bit set in its size."""
+
+    def __init__(self, size: int = 0, hashes: Sequence[bytes] = ()) -> None:
+        self.size = size
+        self._hashes = list(hashes)
+
+    @classmethod
+    def load(cls, read: SubtreeReader, size: int) -> "Frontier":
+        return cls(size, list(_complete_subtrees(read, 0, size)))
+
+    def add(self, leaf_digest: bytes) -> bytes:
+        """Add a leaf. Returns its hash followed by those of the subtrees that it completes, smallest first."""
+        completed = top = leaf_digest
+        carries = self.size
+        while carries & 1:
+            top = node_hash(self._hashes.pop(), top)
+            completed += top
+            carries >>= 1
+        self._hashes.append(top)
+        self.size += 1
+        return completed
+
+    def root(self) -> bytes:
+        return _join(self._hashes)
+
+
+def root(read: SubtreeReader, size: int) -> bytes:
+    return _range_hash(read, 0, size)
+
+
+def prove_inclusion(read: SubtreeReader, index: int, size: int) -> list[bytes]:
+    """PATH(index, D[size]) of section 2.1.1."""
+    if not 0 <= index < size:
+        raise ValueError(f"a tree of {size} leaves has no leaf {index}")
+    return [_range_hash(read, start, end) for start, end in _inclusion_ranges(index, size)]
+
+
+def check_inclusion(proof: Sequence[bytes], leaf_digest: bytes, index: int, size: int, tree_root: bytes) -> bool:
+    if not 0 <= index < size:
+        return False
+    ranges = _inclusion_ranges(index, size)
+    if not _has_shape(proof, len(ranges)):
+        return False
+    digest = leaf_digest
+    for sibling, (start, _) in zip(proof, ranges, strict=True):
+        digest = node_hash(digest, sibling) if start > index else node_hash(sibling, digest)
+    return digest == tree_root
+
+
+def prove_consistency(read: SubtreeReader, old: int, new: int) -> list[bytes]:
+    """PROOF(old, D[new]) of section 2.1.2. It is empty if the old tree is empty or is the new one."""
+    if not 0 <= old <= new:
+        raise ValueError(f"a tree of {old} leaves cannot grow into one of {new}")
+    if old == 0:
+        return []
+    return [_range_hash(read, start, end) for start, end in _consistency_ranges(old, new)]
+
+
+def check_consistency(proof: Sequence[bytes], old: int, old_root: bytes, new: int, new_root: bytes) -> bool:
+    if not 0 <= old <= new:
+        return False
+    if old == 0:
+        return not proof and old_root == EMPTY_ROOT and (new > 0 or new_root == EMPTY_ROOT)
+    ranges = _consistency_ranges(old, new)
+    if not _has_shape(proof, len(ranges)):
+        return False
+    old_digest = new_digest = old_root
+    for digest, (_, end) in zip(proof, ranges, strict=True):
+        if end == old:  # the old tree's last subtree, left out when it is the whole of that tree
+            old_digest = new_digest = digest
+        elif end < old:
+            old_digest, new_digest = node_hash(digest, old_digest), node_hash(digest, new_digest)
+        else:
+            new_digest = node_hash(new_digest, digest)
+    return old_digest == old_root and new_digest == new_root
+
+
+def _inclusion_ranges(index: int, size: int) -> list[tuple[int, int]]:
+    """The ranges of leaves whose hashes make up the proof, from the leaf upwards."""
+    ranges = []
+    start, end = 0, size
+    while end - start > 1:
+        middle = _split(start, end)
+        if index < middle:
+            ranges.append((middle, end))
+            end = middle
+        else:
+            ranges.append((start, middle))
+            start = middle
+    return ranges[::-1]
+
+
+def _consistency_ranges(old: int, new: int) -> list[tuple[int, int]]:
+    ranges = []
+    start, end = 0, new
+    while end > old:
+        middle = _split(start, end)
+        if old <= middle:
+            ranges.append((middle, end))
+            end = middle
+        else:
+            ranges.append((start, middle))
+            start = middle
+    if start > 0:
+        ranges.append((start, end))
+    return ranges[::-1]
+
+
+def _split(start: int, end: int) -> int:
+    """The left child takes the largest power of two that is less than the number of leaves."""
+    return start + (1 << (end - start - 1).bit_length() - 1)
+
+
+def _complete_subtrees(read: SubtreeReader, start: int, end: int) -> Iterator[bytes]:
+    while start < end:
+        level = (end - start).bit_length() - 1
+        start += 1 << level
+        yield read(start, level)
+
+
+def _range_hash(read: SubtreeReader, start: int, end: int) -> bytes:
+    return _join(list(_complete_subtrees(read, start, end)))
+
+
+def _join(subtrees: Sequence[bytes]) -> bytes:
+    if not subtrees:
+        return EMPTY_ROOT
+    digest = subtrees[-1]
+    for left in reversed(subtrees[:-1]):
+        digest = node_hash(left, digest)
+    return digest
+
+
+def _has_shape(proof: Sequence[bytes], length: int) -> bool:
+    return len(proof) == length and all(len(digest) == HASH_BYTES for digest in proof)

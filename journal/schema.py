@@ -1,0 +1,66 @@
+"""The tables of a journal, and the migrations that make them."""
+
+import os
+import sqlite3
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+APPLICATION_ID = int.from_bytes(b"AgJr")
+
+# A query uses the index only if it repeats this expression. The test keeps one mangled body from failing every query.
+SESSION_OF_BODY = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.session') END)"
+
+
+def _create_format_1(db: "Database") -> None:
+    db.execute("CREATE TABLE identity (id TEXT NOT NULL)")
+    db.execute("CREATE TABLE records (seq INTEGER PRIMARY KEY, body TEXT NOT NULL)")
+    db.execute("CREATE TABLE hashes (seq INTEGER PRIMARY KEY, hashes BLOB NOT NULL)")
+    db.execute("CREATE TABLE content (seq INTEGER PRIMARY KEY, salt BLOB NOT NULL, data BLOB NOT NULL)")
+    db.execute("CREATE TABLE checkpoints (size INTEGER PRIMARY KEY, note TEXT NOT NULL, key TEXT NOT NULL)")
+    db.execute(f"CREATE INDEX records_by_session ON records ({SESSION_OF_BODY})")
+    db.execute("INSERT INTO identity VALUES (?)", [os.urandom(16).hex()])
+
+    last_record = "(SELECT coalesce(max(seq), 0) FROM records)"
+    _guard(db, "identity", "EXISTS (SELECT 1 FROM identity)")
+    _guard(db, "records", f"NEW.seq != {last_record} + 1")
+    _guard(db, "hashes", f"NEW.seq != (SELECT coalesce(max(seq), 0) FROM hashes) + 1 OR NEW.seq > {last_record}")
+    _guard(db, "content", f"NEW.seq <= (SELECT coalesce(max(seq), 0) FROM content) OR NEW.seq > {last_record}")
+    _guard(
+        db, "checkpoints", f"NEW.size <= (SELECT coalesce(max(size), -1) FROM checkpoints) OR NEW.size > {last_record}"
+    )
+
+
+def _guard(db: "Database", table: str, out_of_order: str) -> None:
+    """REPLACE skips DELETE triggers unless a connection opts in, so inserts need a guard of their own."""
+    refuse = f"BEGIN SELECT RAISE(ABORT, 'table {table} is append-only'); END"
+    db.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {refuse}")
+    db.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} {refuse}")
+    db.execute(f"CREATE TRIGGER {table}_in_order BEFORE INSERT ON {table} WHEN {out_of_order} {refuse}")
+
+
+# Each step makes the next format. A released step is never edited.
+_STEPS: tuple[Callable[["Database"], None], ...] = (_create_format_1,)
+FORMAT = len(_STEPS)
+
+
+def migrator(connection: sqlite3.Connection) -> Callable[[], None]:
+    """A function that brings the database to `FORMAT` inside the caller's transaction.
+
+    It comes in two stages so that the slow import of sqlite-utils happens before the write lock is taken.
+    """
+    from sqlite_utils import Database, Migrations
+
+    migrations = Migrations("agent-journal")
+    for number, step in enumerate(_STEPS, 1):
+        migrations(name=f"format_{number}")(step)
+    db = Database(connection, recursive_triggers=False, execute_plugins=False)
+
+    def migrate() -> None:
+        migrations.apply(db)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    return migrate
