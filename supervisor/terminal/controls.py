@@ -1,0 +1,107 @@
+"""Which of the screen's methods each control sequence calls."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from supervisor.terminal.screen import Screen
+
+Action = Callable[[], object]
+
+_SIMPLE = {
+    "\b": "backspace",
+    "\t": "tab",
+    "\n": "linefeed",
+    "\v": "linefeed",
+    "\f": "linefeed",
+    "\r": "carriage_return",
+    "\r\n": "newline",
+    "\x0e": "shift_out",
+    "\x0f": "shift_in",
+    "\x1b7": "save_cursor",
+    "\x1b8": "restore_cursor",
+    "\x1bD": "index",
+    "\x1bE": "next_line",
+    "\x1bH": "set_tab_stop",
+    "\x1bM": "reverse_index",
+    "\x1bc": "reset",
+    "\x1b#8": "alignment_display",
+}
+# Keyed by private marker, intermediates and final character; then how many parameters the method takes.
+_CSI = {
+    "@": ("insert_characters", 1),
+    "A": ("cursor_up", 1),
+    "B": ("cursor_down", 1),
+    "C": ("cursor_forward", 1),
+    "D": ("cursor_back", 1),
+    "E": ("cursor_down1", 1),
+    "F": ("cursor_up1", 1),
+    "G": ("cursor_to_column", 1),
+    "H": ("cursor_position", 2),
+    "I": ("tab", 1),
+    "J": ("erase_in_display", 1),
+    "?J": ("erase_in_display", 1),
+    "K": ("erase_in_line", 1),
+    "?K": ("erase_in_line", 1),
+    "L": ("insert_lines", 1),
+    "M": ("delete_lines", 1),
+    "P": ("delete_characters", 1),
+    "S": ("scroll_up", 1),
+    "T": ("scroll_down", 1),
+    "X": ("erase_characters", 1),
+    "Z": ("tab_back", 1),
+    "`": ("cursor_to_column", 1),
+    "a": ("cursor_forward", 1),
+    "b": ("repeat", 1),
+    "d": ("cursor_to_line", 1),
+    "e": ("cursor_down", 1),
+    "f": ("cursor_position", 2),
+    "g": ("clear_tab_stop", 1),
+    "h": ("set_mode", 32),
+    "l": ("reset_mode", 32),
+    "?h": ("set_private_mode", 32),
+    "?l": ("reset_private_mode", 32),
+    "r": ("set_margins", 2),
+    "s": ("save_cursor", 0),
+    "u": ("restore_cursor", 0),
+    ">u": ("push_keyboard_flags", 1),
+    "<u": ("pop_keyboard_flags", 1),
+    ">m": ("set_key_modifiers", 2),
+    "!p": ("soft_reset", 0),
+}
+_CSI_PARTS = re.compile(r"\x1b\[([<-?]?)([0-9:;]*)([ -/]*[@-~])")
+_EMBEDDED = re.compile(r"[\x00-\x1a\x1c-\x1f\x7f]")
+_MAX_PARAMETER = 65535
+
+
+def ignore() -> None:
+    """Unknown sequences, and those that change nothing on the screen."""
+
+
+def interpret(screen: "Screen", control: str) -> Action:
+    if control in _SIMPLE:
+        action: Action = getattr(screen, _SIMPLE[control])
+        return action
+    if control[1:2] in ("(", ")") and len(control) == 3:
+        return partial(screen.define_charset, control[2], control[1])
+    if control[1:2] != "[":
+        return ignore
+    if embedded := _EMBEDDED.findall(control):
+        steps = [interpret(screen, part) for part in (*embedded, _EMBEDDED.sub("", control))]
+        return lambda: [step() for step in steps]
+    if not (parts := _CSI_PARTS.fullmatch(control)):
+        return ignore
+    marker, parameters, final = parts.groups()
+    if marker + final == "m":
+        return partial(screen.select_style, parameters, {})
+    if marker + final not in _CSI:
+        return ignore
+    method, count = _CSI[marker + final]
+    numbers = [_number(group.partition(":")[0]) for group in parameters.split(";")[:count]]
+    return partial(getattr(screen, method), *numbers)
+
+
+def _number(digits: str) -> int:
+    return min(int(digits.lstrip("0")[:9] or 0), _MAX_PARAMETER)

@@ -1,0 +1,85 @@
+"""Colours and attributes. A screen numbers the styles it meets, and stores each cell's as one character."""
+
+from typing import NamedTuple
+
+Color = int | str | None  # a palette index, "#rrggbb", or the terminal's default
+
+PLAIN = "\0"
+_MAX_STYLES = 20_000
+_ON = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 8: "hidden", 9: "strike", 21: "underline"}
+_OFF = {22: ("bold", "dim"), 23: ("italic",), 24: ("underline",), 27: ("reverse",), 28: ("hidden",), 29: ("strike",)}
+
+
+class Style(NamedTuple):
+    fg: Color = None
+    bg: Color = None
+    bold: bool = False
+    dim: bool = False
+    italic: bool = False
+    underline: bool = False
+    reverse: bool = False
+    hidden: bool = False
+    strike: bool = False
+
+    def sgr(self) -> str:
+        """The sequence that selects this style from any other."""
+        codes = ["0", *(str(code) for code, name in _ON.items() if code < 10 and getattr(self, name))]
+        for base, color in ((38, self.fg), (48, self.bg)):
+            if isinstance(color, int):
+                codes.append(f"{base};5;{color}")
+            elif color:
+                codes.append(f"{base};2;" + ";".join(map(str, bytes.fromhex(color[1:]))))
+        return f"\x1b[{';'.join(codes)}m"
+
+
+class Palette:
+    def __init__(self) -> None:
+        self._styles = [Style()]
+        self._codes = {Style(): PLAIN}
+        self.backgrounds = {PLAIN: PLAIN}  # what an erase leaves behind in each style
+
+    def __getitem__(self, code: str) -> Style:
+        return self._styles[ord(code)]
+
+    def code(self, style: Style) -> str:
+        if style not in self._codes:
+            if len(self._styles) >= _MAX_STYLES:
+                return PLAIN
+            code = self._codes[style] = chr(len(self._styles))
+            self._styles.append(style)
+            self.backgrounds[code] = self.code(Style(bg=style.bg))
+        return self._codes[style]
+
+    def select(self, code: str, parameters: str) -> str:
+        """Apply an SGR sequence's parameters to a style."""
+        fields = self[code]._asdict()
+        groups = [[int(part[:9] or 0) for part in group.split(":")] for group in parameters.split(";")[:32]]
+        while groups:
+            number, *details = groups.pop(0)
+            if number in (38, 48, 58):
+                color = _extended_color(details, groups)
+                if number != 58:
+                    fields["fg" if number == 38 else "bg"] = color
+            elif number == 0:
+                fields = Style()._asdict()
+            elif number in _ON:
+                fields[_ON[number]] = details != [0]
+            elif number in _OFF:
+                fields.update(dict.fromkeys(_OFF[number], False))
+            elif number // 10 in (3, 4, 9, 10) and number % 10 != 8:
+                index = None if number % 10 == 9 else number % 10 + (8 if number >= 90 else 0)
+                fields["fg" if number // 10 in (3, 9) else "bg"] = index
+        return self.code(Style(**fields))
+
+
+def _extended_color(details: list[int], following: list[list[int]]) -> Color:
+    """Read `38:5:n` from its details, or `38;5;n` from the parameters that follow."""
+    if not details and following:
+        count = 4 if following[0][0] == 2 else 2
+        details = [group[0] for group in following[:count]]
+        del following[:count]
+    if details[:1] == [5] and len(details) > 1:
+        return details[1] & 255
+    if details[:1] == [2] and len(details) > 3:
+        return "#" + bytes(value & 255 for value in details[-3:]).hex()
+    return None

@@ -1,0 +1,63 @@
+"""Cuts terminal output into runs of text and whole control sequences, in linear time and bounded memory."""
+
+import re
+
+MAX_SEQUENCE = 16384
+
+_IGNORED = r"\x00-\x17\x19\x1c-\x1f\x7f"  # controls that do not interrupt a sequence
+_AFTER_ESCAPE = (
+    rf"\[[ -?{_IGNORED}]*+[@-~]?"
+    r"|\][^\x07\x18\x1a\x1b]*+(?:\x07|\x1b\\)?"
+    r"|[PX^_][^\x18\x1a\x1b]*+(?:\x1b\\)?"
+    r"|[ -/]*+[0-~]?"
+)
+# Starting with a character set lets `re` skip over plain text at full speed.
+_split = re.compile(rf"([\x00-\x1f\x7f](?:(?<=\x1b)(?:{_AFTER_ESCAPE})|(?<=\r)\n|))").split
+_UNFINISHED = re.compile(
+    rf"\x1b(?:\[[ -?{_IGNORED}]*+|\][^\x07\x18\x1a\x1b]*+\x1b?|[PX^_][^\x18\x1a\x1b]*+\x1b?|[ -/]*+)\Z"
+)
+_OVERLONG = re.compile(
+    rf"\x1b(?:(\[)[ -?{_IGNORED}]{{{MAX_SEQUENCE},}}+|(\])[^\x07\x18\x1a\x1b]{{{MAX_SEQUENCE},}}+"
+    rf"|([PX^_])[^\x18\x1a\x1b]{{{MAX_SEQUENCE},}}+|( )[ -/]{{{MAX_SEQUENCE},}}+)"
+)
+_C1 = re.compile(r"[\x80-\x9f]")
+# What is left of an overlong sequence means nothing, whatever follows it.
+_VOID = {"[": "\x1b[!!", "]": "\x1b]-;", " ": "\x1b  "}
+
+
+def split(text: str) -> list[str]:
+    """Return text, control, text, ... control, text. The runs of text may be empty."""
+    return _split(text)
+
+
+class Aligner:
+    """Holds back the end of a read that stops inside a control sequence."""
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def align(self, text: str) -> str:
+        """Return the output up to the last whole sequence, with 8-bit controls in their 7-bit spelling."""
+        if not text.isascii():
+            text = _C1.sub(_seven_bit, text)
+        text, self._held = self._held + text, ""
+        last = text.rfind("\x1b")
+        if last < 0:
+            return text
+        if len(text) > MAX_SEQUENCE:
+            text = _OVERLONG.sub(_void, text)
+            last = text.rfind("\x1b")
+        # A final ESC may be the first half of a string's terminator.
+        start = max(text.rfind("\x1b", 0, last), 0) if last == len(text) - 1 else last
+        if unfinished := _UNFINISHED.search(text, start):
+            text, self._held = text[: unfinished.start()], unfinished[0]
+        return text
+
+
+def _seven_bit(control: re.Match[str]) -> str:
+    return "\x1b" + chr(ord(control[0]) - 0x40)
+
+
+def _void(sequence: re.Match[str]) -> str:
+    kind = sequence[sequence.lastindex or 0]
+    return _VOID.get(kind, "\x1b" + kind)
