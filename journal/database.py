@@ -60,6 +60,8 @@ class Database:
                 return self.connection.execute(sql, values).fetchall()
             except sqlite3.Error as error:
                 raise self._failure("write" if self._writing else "read", error) from error
+            except UnicodeEncodeError as error:
+                raise InputError(f"{error.object!r} is not valid Unicode") from error
 
     @contextmanager
     def reporting(self, action: str, *also: type[Exception]) -> Iterator[None]:
@@ -182,7 +184,7 @@ class Database:
             if version == 0:
                 raise InputError(f"there is no journal at {self.path}: the file is empty")
             return
-        for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+        for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "temp_store = MEMORY"):
             self.connection.execute(f"PRAGMA {setting}").fetchall()
         self.connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}").fetchall()
         if version < schema.FORMAT:

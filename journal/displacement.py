@@ -22,8 +22,11 @@ def claimed_seq(body: bytes) -> int | None:
         return None
 
 
-def explain(db: sqlite3.Connection, seq: int, body: bytes | None, last_known: int) -> str:
-    """`body` stands where record `seq` should be; None if nothing does. This reads the rest of the journal, once."""
+def explain(db: sqlite3.Connection, seq: int, body: bytes | None, last_known: int) -> str | None:
+    """How record `seq` was displaced, or None if it was not. This reads the rest of the journal.
+
+    `body` is what stands in its place, if anything does. `last_known` is the highest number known to have existed.
+    """
     claim = None if body is None else claimed_seq(body)
     found_at = None
     claim_is_repeated = False
@@ -41,4 +44,4 @@ def explain(db: sqlite3.Connection, seq: int, body: bytes | None, last_known: in
         return f"record {seq} was reordered: it now stands at {found_at}"
     if found_at is not None:
         return f"record {seq} was inserted: the record that belongs there now stands at {found_at}"
-    return f"record {seq} was altered"
+    return None

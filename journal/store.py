@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -22,6 +23,7 @@ _BODIES = "SELECT seq, CAST(coalesce(body, '') AS BLOB) FROM records"
 _ENTRIES = "SELECT seq, CAST(coalesce(body, '') AS BLOB), CAST(data AS BLOB) FROM records LEFT JOIN content USING (seq)"
 _BODIES_PER_PAGE = 1000
 _ENTRIES_PER_PAGE = 32
+_ROWS_PER_INSERT = 128
 
 
 class Projection(Protocol):
@@ -108,9 +110,9 @@ class Journal:
                 body = _readable_body(record)
                 bodies.append((record.seq, body.decode()))
                 hashes.append((record.seq, tree.add(merkle.leaf_hash(body))))
-            self.db.executemany("INSERT INTO records VALUES (?, ?)", bodies)
-            self.db.executemany("INSERT INTO hashes VALUES (?, ?)", hashes)
-            self.db.executemany("INSERT INTO content VALUES (?, ?, ?)", contents)
+            self._insert("records", bodies)
+            self._insert("hashes", hashes)
+            self._insert("content", contents)
             if self._projection is not None:
                 self._projection.apply(self, entries)
 
@@ -178,6 +180,16 @@ class Journal:
         with self.transaction():
             if not self._is_sealed(size):
                 self.db.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", row)
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        """Many rows to a statement, as triggers make each one costly; in powers of two, so that few are compiled."""
+        done = 0
+        while done < len(rows):
+            count = min(_ROWS_PER_INSERT, 1 << (len(rows) - done).bit_length() - 1)
+            row = f"({','.join('?' * len(rows[0]))})"
+            values = list(chain.from_iterable(rows[done : done + count]))
+            self.db.execute(f"INSERT INTO {table} VALUES {','.join([row] * count)}", values)
+            done += count
 
     def _sign(self, signer: Signer, size: int) -> str:
         return signer.sign_checkpoint(self.origin, size, self.root(size))

@@ -93,6 +93,7 @@ class _Table:
     def __init__(self, db: sqlite3.Connection, problems: _Problems, name: str, number: str, **types: str) -> None:
         self.readable = True
         self.last = 0
+        self.last_row: Any = None
         self._rows = self._read(db, problems, name, number, types)
         self._next = next(self._rows, None)
 
@@ -110,11 +111,12 @@ class _Table:
         """Each row ends with whether its columns have their proper types."""
         columns = ", ".join(f"coalesce(CAST({column} AS BLOB), x'')" for column in types)
         well_typed = " AND ".join(f"typeof({column}) = '{kind}'" for column, kind in types.items())
-        numbered = f"FROM {name} WHERE typeof({number}) = 'integer' ORDER BY {number}"
+        select = f"SELECT {number}, {columns}, {well_typed} FROM {name} WHERE typeof({number}) = 'integer'"
         try:
-            for row in db.execute(f"SELECT {number}, {columns}, {well_typed} {numbered}"):
-                if not self.last:
-                    self.last = db.execute(f"SELECT {number} {numbered} DESC LIMIT 1").fetchone()[0]
+            for row in db.execute(f"{select} ORDER BY {number}"):
+                if self.last_row is None:
+                    self.last_row = db.execute(f"{select} ORDER BY {number} DESC LIMIT 1").fetchone()
+                    self.last = self.last_row[0]
                 yield row
             if db.execute(f"SELECT 1 FROM {name} WHERE typeof({number}) != 'integer' LIMIT 1").fetchall():
                 problems.add(_Topic.TABLES, f"table {name} has a row whose {number} is not a whole number")
@@ -129,16 +131,20 @@ class _CheckpointAudit:
     ) -> None:
         self.sealed = 0
         self.keys: dict[str, None] = {}
-        self.stored = _Table(journal.db, problems, "checkpoints", "size", note="text", key="text")
+        self._stored = _Table(journal.db, problems, "checkpoints", "size", note="text", key="text")
         self._origin = journal.origin
         self._problems = problems
         self._required_key = trusted if outside is None else None
         self._outside = outside if outside and trusted and self._is_authentic(outside, trusted) else None
         self._diverged = False
 
+    def last_signed_size(self) -> int:
+        row = self._stored.last_row
+        return self._stored.last if row and isinstance(self._read_stored(*row[:3]), Checkpoint) else 0
+
     def reach(self, tree: Frontier) -> None:
         """Check whatever was signed at the tree's present size."""
-        for size, note, key, _ in self.stored.up_to(tree.size):
+        for size, note, key, _ in self._stored.up_to(tree.size):
             if checkpoint := self._authentic_stored(size, note, key):
                 self._compare(checkpoint, tree)
         if self._outside and self._outside.size == tree.size and self._outside.root != tree.root():
@@ -148,7 +154,7 @@ class _CheckpointAudit:
             )
 
     def finish(self, size: int) -> None:
-        for signed_size, note, key, _ in self.stored.rest():
+        for signed_size, note, key, _ in self._stored.rest():
             if self._authentic_stored(signed_size, note, key):
                 self._problems.add(
                     _Topic.CHECKPOINTS, f"a stored checkpoint covers {signed_size} records, but there are {size}"
@@ -173,22 +179,27 @@ class _CheckpointAudit:
         return False
 
     def _authentic_stored(self, size: int, note: bytes, key_text: bytes) -> Checkpoint | None:
+        read = self._read_stored(size, note, key_text)
+        if isinstance(read, Checkpoint):
+            key = VerifierKey.parse(key_text.decode())
+            self.keys[str(key)] = None
+            if self._required_key in (None, key):
+                return read
+            read = "is not signed by the given key"
+        self._problems.add(_Topic.CHECKPOINTS, f"the stored checkpoint at size {size} {read}")
+        return None
+
+    def _read_stored(self, size: int, note: bytes, key_text: bytes) -> Checkpoint | str:
+        """The checkpoint, or what is wrong with it."""
         try:
             checkpoint, key = Checkpoint.parse(note.decode()), VerifierKey.parse(key_text.decode())
         except (InputError, UnicodeDecodeError):
-            problem = "was altered: it cannot be read"
-        else:
-            if checkpoint.origin != self._origin or key.name != self._origin:
-                problem = "is of another journal, or this journal's id was altered"
-            elif checkpoint.size != size or not key.has_signed(checkpoint):
-                problem = "was altered: its signature does not hold"
-            else:
-                self.keys[str(key)] = None
-                if self._required_key in (None, key):
-                    return checkpoint
-                problem = "is not signed by the given key"
-        self._problems.add(_Topic.CHECKPOINTS, f"the stored checkpoint at size {size} {problem}")
-        return None
+            return "was altered: it cannot be read"
+        if checkpoint.origin != self._origin or key.name != self._origin:
+            return "is of another journal, or this journal's id was altered"
+        if checkpoint.size != size or not key.has_signed(checkpoint):
+            return "was altered: its signature does not hold"
+        return checkpoint
 
     def _compare(self, checkpoint: Checkpoint, tree: Frontier) -> None:
         if checkpoint.root == tree.root():
@@ -211,10 +222,11 @@ class _RecordAudit:
         self._records = _Table(db, problems, "records", "seq", body="text")
         self._hashes = _Table(db, problems, "hashes", "seq", hashes="blob")
         self._content = _Table(db, problems, "content", "seq", salt="blob", data="blob")
-        self._last_hashed = max(self._hashes.last, checkpoints.stored.last)
+        self._last_hashed = max(self._hashes.last, checkpoints.last_signed_size())
         self._counts: dict[str, int] = {}
         # After the first bad record, what depends on the records before it would only repeat the finding.
         self._intact = True
+        self._searched_hole = False
 
     def run(self, progress: Callable[[int], None]) -> None:
         expected = 1
@@ -223,8 +235,8 @@ class _RecordAudit:
             if seq < expected:
                 self._fail(f"record {seq} was inserted: its number is out of sequence")
                 continue
-            if seq > expected:
-                self._report_gap(expected, seq - 1)
+            if expected <= (last_absent := min(seq - 1, self._last_hashed)):
+                self._report_gap(expected, last_absent)
             expected = seq + 1
             self._check_record(seq, body, is_text)
             self._checkpoints.reach(self.tree)
@@ -256,6 +268,8 @@ class _RecordAudit:
                 self._fail(self._explain(seq, body) or f"record {seq} was altered")
             elif claim in (seq, None):  # others have merely been shifted by the first
                 self._fail(f"record {seq} was altered")
+        elif stored is None and (insertion := self._explain_unhashed(seq, body)):
+            self._fail(insertion)
         elif not is_text:
             self._fail(f"record {seq} was altered: its body is not text")
         elif record is None:
@@ -324,6 +338,13 @@ class _RecordAudit:
             return explain(self._db, seq, body, max(self._last_hashed, self._records.last))
         except sqlite3.Error:  # a damaged page further on, which the main pass will reach and report
             return None
+
+    def _explain_unhashed(self, seq: int, body: bytes) -> str | None:
+        """Hashes that were shifted along with the records leave a hole. Only the first hole is worth a search."""
+        if not self._intact or self._searched_hole:
+            return None
+        self._searched_hole = True
+        return self._explain(seq, body)
 
     def _fail(self, message: str) -> None:
         self._intact = False
