@@ -1,6 +1,6 @@
 """The kinds of record. A record holds facts; free text is content, which it names only by a salted hash."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 
@@ -10,6 +10,7 @@ Subject = Literal["shell", "code", "create", "edit", "read", "fetch", "mcp", "tr
 Risk = Literal["low", "unknown", "high"]
 Verdict = Literal["allowed", "denied", "answered", "unobserved"]
 DeliveryStatus = Literal["delivered", "failed", "uncertain"]
+Via = Literal["terminal", "socket", "policy", "recording"]
 ContentMode = Literal["masked", "none"]
 
 
@@ -90,12 +91,14 @@ class Prompt(Record, tag="prompt", kw_only=True):
     risk: Risk = "unknown"
     reasons: tuple[str, ...] = ()
     sensitive: bool = False
+    hastened: bool = False  # read off the screen early, because a key was pressed
 
 
 class PromptText(msgspec.Struct, frozen=True, omit_defaults=True):
     summary: str
     signature: str
     command: str | None = None
+    segments: tuple[str, ...] = ()  # the command, cut wherever a wrap cannot be told from a newline
     target: str | None = None  # the path or URL that is asked about
     options: tuple[tuple[str, str], ...] = ()  # each label with its meaning
 
@@ -114,7 +117,7 @@ class Decision(Record, tag="decision", kw_only=True):
     decided_by: Literal["person", "policy"] | None = None
     actor: str | None = None
     rule: str | None = None
-    via: Literal["terminal", "socket", "policy", "recording"] | None = None  # null if no key was seen
+    via: Via | None = None  # null if no key was seen
 
 
 class Delivery(Record, tag="delivery", kw_only=True):
@@ -126,9 +129,10 @@ class Delivery(Record, tag="delivery", kw_only=True):
 
 
 class Gap(Record, tag="gap", kw_only=True):
-    """The journal could not be written from `since` until this record."""
+    """The journal could not be written for a while. The records that waited follow this one."""
 
     since: float
+    until: float
     lost: int  # characters of output that were not stored
 
 
@@ -153,6 +157,7 @@ AnyRecord = (
     | Gap
     | Fault
 )
+KINDS = frozenset(str(kind.__struct_config__.tag) for kind in get_args(AnyRecord))
 
 
 class Entry(NamedTuple):

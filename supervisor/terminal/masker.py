@@ -27,6 +27,9 @@ class Masker:
     def resize(self, columns: int, rows: int) -> None:
         self._shadow.resize(rows, columns)
 
+    def restart(self) -> None:
+        self._shadow = Shadow(self._shadow.columns, self._shadow.lines, self.secrets)
+
     def withhold_answer(self) -> None:
         """Until `release_answer`, leave out whatever is echoed after the cursor on its line, and how long it is."""
         shadow = self._shadow
@@ -109,7 +112,8 @@ def _edited(texts: list[str], edits: dict[int, tuple[int, str]]) -> Iterator[str
     offsets = sorted(edits, reverse=True)
     base = 0
     for text in texts:
-        parts, done = [], 0
+        parts: list[str] = []
+        done = 0
         while offsets and offsets[-1] < base + len(text):
             offset = offsets.pop()
             length, replacement = edits[offset]

@@ -1,4 +1,4 @@
-"""What secrets look like. A form goes by what comes before the secret wherever it can, since output arrives in order."""
+"""What secrets look like. Where it can, a form goes by what comes before the secret, as that arrives first."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -110,6 +110,16 @@ class Secrets:
         """Mask text that is not drawn on a screen, such as an argument or a window title."""
         self.begin_burst()
         return self._cover(text, mask)
+
+    def mask_arguments(self, argv: Sequence[str]) -> list[str]:
+        """An option and its value are separate words, so the words are masked as one line."""
+        line, start = self.mask(" ".join(argv)), 0
+        masked: list[str] = []
+        for word in argv:
+            secret_option = bool(masked) and masked[-1].startswith("--") and SECRET_VARIABLE.search(masked[-1])
+            masked.append(MASK * len(word) if secret_option else line[start : start + len(word)])
+            start += len(word) + 1
+        return masked
 
     def mask_payload(self, text: str) -> str:
         """Mask a control string, where a secret may also be in base64."""

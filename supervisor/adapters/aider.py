@@ -1,0 +1,96 @@
+"""Aider prints the subject in reverse video, then reads a line after `(Y)es/(N)o [Yes]: `."""
+
+import re
+from functools import partial
+
+from journal.records import Subject
+from supervisor.adapters.base import Adapter
+from supervisor.adapters.sighting import LineKeys, Meaning, Option, Sighting
+from supervisor.adapters.view import View
+from supervisor.adapters.wrapping import unwrap
+from supervisor.terminal.screen import BRACKETED_PASTE
+
+_QUESTION = re.compile(r"(?P<question>.*?)\s*\(Y\)es/\(N\)o(?P<more>[^\[]*)\[(?P<default>Yes|No)\]:(?P<typed>.*)")
+_REFUSAL = "Please answer with one of"
+# The first match wins, so the riskier wording comes first.
+_SUBJECTS: dict[str, Subject] = {
+    r"\bRun\b.*\bcommands?\b": "shell",
+    r"\bedits? to\b|\bEdit the files\b": "edit",
+    r"(?i)\bcreate (?!one\b)": "create",
+    r"\bURL\b": "fetch",
+    r"\bAdd (?!.*\boutput\b).* to the chat": "read",
+}
+
+
+def read(view: View) -> Sighting | None:
+    line = view.cursor_line
+    asked = _QUESTION.match(line.text[-2000:])
+    if not asked or "]:" not in view.before_cursor or chatting(view):
+        return None
+    question = asked["question"]
+    subject: Subject = next(
+        (subject for wording, subject in _SUBJECTS.items() if re.search(wording, question)), "other"
+    )
+    top = _first_asking(view, line.top, question)
+    rows, cut = _subject_rows(view, top, plain=subject != "other")
+    about = unwrap(rows, view.columns, partial=cut or not rows)
+    default: Meaning = "once" if asked["default"] == "Yes" else "deny"
+    options = [Option("Yes", "once", "y"), Option("No", "deny", "n")]
+    options += [
+        Option(first + rest, "always" if first == "A" else "deny", first.lower())
+        for first, rest in re.findall(r"\((\w)\)([^/]*[^/ ])", asked["more"])
+    ]
+    reader = partial(_read_answer, default=default, explicit=subject == "shell", grouped="(A)ll" in asked["more"])
+    named = re.search(r"create (\S+)\?$", question)
+    return Sighting(
+        keys=LineKeys(reader, end_of_input=default, clear="\x05\x15"),
+        type="confirmation" if subject == "other" else "permission",
+        subject=subject,
+        question=question,
+        command=about if subject == "shell" else None,
+        target=None if subject in ("shell", "other") else "".join(rows) or (named[1] if named else None),
+        detail=about.text if subject == "other" else "",
+        options=tuple(options),
+        anchor=view.row(top),
+        typed=asked["typed"].strip(),
+    )
+
+
+def chatting(view: View) -> bool:
+    """The model's text streams with the cursor hidden, and outside the line editor."""
+    editing = BRACKETED_PASTE in view.screen.private_modes
+    return bool(re.match(r"[\w -]*> ", view.before_cursor)) or not (editing or view.screen.cursor_shown)
+
+
+def _read_answer(answer: str, default: Meaning, explicit: bool, grouped: bool) -> Meaning | None:
+    word = next((word for word in ("yes", "no", "skip", "all", "don't") if word.startswith(answer.lower())), None)
+    if not answer:
+        return default
+    if word == "all":  # a shell command needs a yes of its own
+        return "deny" if explicit else "always" if grouped else "once"
+    return None if word is None else "once" if word == "yes" else "deny"
+
+
+def _first_asking(view: View, top: int, question: str) -> int:
+    """After an answer that it does not understand, Aider repeats the question without its subject."""
+    while True:
+        refusal = next((y for y in (top - 1, top - 2) if view.text(y).startswith(_REFUSAL)), None)
+        if refusal is None or refusal == view.first or not view.line(refusal - 1).text.startswith(question):
+            return top
+        top = view.line(refusal - 1).top
+
+
+def _subject_rows(view: View, top: int, plain: bool) -> tuple[list[str], bool]:
+    """The rows above the question that hold its subject, and whether they may have lost their start."""
+    reverse = top > view.first and view.style(top - 1, 0).reverse
+    rows: list[str] = []
+    y = top
+    # With --no-pretty nothing is in reverse video, and only the blank row above marks the start.
+    while y > view.first and (view.style(y - 1, 0).reverse if reverse else plain and view.text(y - 1)):
+        line = view.line(y - 1)
+        rows.insert(0, line.text)
+        y = line.top
+    return rows, y == view.first and len(view.screen.scrollback) == view.screen.scrollback.maxlen
+
+
+ADAPTER = Adapter(id="aider", executables=("aider",), read=read, chatting=chatting, cue=re.compile(r"(?:Yes|No)\]: "))

@@ -1,0 +1,26 @@
+"""What an adapter is."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from supervisor.adapters.sighting import Sighting
+from supervisor.adapters.view import View
+
+
+def _never(view: View) -> bool:
+    return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """Reads one agent's questions off the screen. Its functions do no I/O, read no clock and keep no state."""
+
+    id: str
+    version: str = "1"  # changes whenever the same output could give other prompts
+    executables: tuple[str, ...] = ()
+    read: Callable[[View], Sighting | None]
+    # True while the screen shows the agent's own input box or its model's text, which ask nothing whatever they say.
+    chatting: Callable[[View], bool] = _never
+    # Output that ends a question. An answer typed ahead can dismiss one at once, so the screen is read right there.
+    cue: re.Pattern[str] | None = None

@@ -1,0 +1,198 @@
+"""Questions that any program may ask: yes or no, a choice from a menu, or a credential."""
+
+import re
+from functools import partial
+
+from supervisor.adapters import menus
+from supervisor.adapters.base import Adapter
+from supervisor.adapters.sighting import LineKeys, Meaning, MenuKeys, Option, Sighting
+from supervisor.adapters.view import Mode, View
+
+SURE, DOUBTFUL = 0.1, 0.6  # seconds of waiting that tell a question from a pause in the output
+
+_YES_WORDS = ("y", "yes", "j", "ja", "o", "oui", "s", "si", "sí", "sim")
+_NO_WORDS = ("n", "no", "nein", "non", "não", "nao")
+_YES, _NO = "|".join(_YES_WORDS), "|".join(_NO_WORDS)
+_CHOICES = (
+    rf"[\[(<{{] ?\[?(?:(?:{_YES})\]? ?(?:[/,|]|or) ?\[?(?:{_NO})|(?:{_NO})\]? ?[/,|] ?\[?(?:{_YES}))\b"
+    r"[^\n\x1b]{0,60}?[\])>}]|\by(?:es)?/no?\b"
+    r"|'yes',? (?:or )?'no'[^:?\n]{0,40}|[\[(]y[\])]es[/,] ?[\[(]n[\])]o\b[^:?\n]{0,60}"
+)
+_YES_NO = re.compile(rf"(?i)({_CHOICES})[\])]*[\s?:]*(?:[\[(](?:default\W+)?(\w+)[\])])?[\s?:>›»]*$")
+_DEFAULTED = re.compile(r"(?i)\? ?[\[(](yes|no|y|n)[\])]:? ?$")
+_QUESTION = re.compile(r"[\w'\"’”)\]] ?[?？] ?$")
+_PICK = re.compile(r"(?i)^#\? $|\b(?:choose|choice|select(?:ion)?|pick|option|number|which)\b.*[:?>#] ?$")
+_LISTED = re.compile(r"\s*[\[(]?(\d\d?)[\]).:] +(\S.*)")
+_SECRET_WORDS = (
+    r"pass(?:word|phrase|code|wort)|mot de passe|contraseña|token|secret"
+    r"|(?:api|access|private|license)[ _-]?key(?: id)?"
+    r"|pin|otp|(?:2fa|mfa|one-time|verification|authentication|security|recovery|backup) code|seed phrase|mnemonic"
+)
+_NAME_WORDS = r"user ?name|login"
+_CREDENTIAL = re.compile(
+    rf"(?i)\b(?:{_SECRET_WORDS}|{_NAME_WORDS})(?: (?:again|here|for|of|to|from|de|für)\b.*?)?"
+    r"(?: ?[\[(].*[\])])? ?[:?>›] ?$"
+)
+ASKS_FOR_NAME = re.compile(rf"(?i)^(?!.*(?:{_SECRET_WORDS})).*(?:{_NAME_WORDS})")
+# Programs that write straight to the terminal, over whatever an agent has drawn there.
+_INTRUDER = re.compile(
+    r"(?:\[sudo\] password for \S+|(?:Username|Password) for '\S+'|Enter passphrase for key '.+'|\S+@\S+'s password): $"
+    r"|Are you sure you want to continue connecting \(yes/no\S*\)\? $"
+)
+_NOT_ASKED = re.compile(
+    r"\s*(?:>+ |\|.*\|.*\||//|# |[\"“`]"  # quoted
+    r"|(?i:\W?(?:info|debug|trace|log)[\]:] )|\W?(?:INFO|DEBUG|TRACE)\b"  # logged
+    r"|\W?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d|[\w./-]+:\d+:"
+    r"|(?:\(\S+\) )?(?:\[.*\]|\S*@\S*(?: \S+)?|[a-z]+-[\d.]+|[~/]\S*)? ?[$#%❯] |➜ |In \[\d+\]: )"  # typed at a shell
+)
+_EDITOR = re.compile(r"~$|-- (?:INSERT|REPLACE|VISUAL)|\^G (?:Get )?Help|\(END\)")
+_BORDERS = " │┃║|"
+_ARROW_KEYS = MenuKeys(digits="move", verified=False)
+
+
+def read_yes_no(answer: str, default: Meaning = "other", spelled_out: bool = False) -> Meaning:
+    word = answer.strip().lower()
+    if not word:
+        return default
+    if word in _NO_WORDS and not (spelled_out and len(word) == 1):
+        return "deny"
+    if word in _YES_WORDS and not (spelled_out and len(word) == 1):
+        return "once"
+    return "always" if word in ("all", "always") else "other"
+
+
+def could_answer(line: str) -> bool:
+    return not line.strip() or read_yes_no(line) != "other"
+
+
+def read(view: View) -> Sighting | None:
+    return _on_cursor_line(view) or _menu(view)
+
+
+def read_intruder(view: View) -> Sighting | None:
+    """What is a question whatever else is on the screen."""
+    if found := _INTRUDER.search(view.before_cursor):
+        return _on_line(view, found[0])
+    if view.mode == Mode(echo=False, canonical=True):
+        if question := view.before_cursor.strip():
+            return _credential(view, question)
+        if view.text(view.y - 1).endswith(":"):
+            return _credential(view, view.text(view.y - 1).strip())
+    return None
+
+
+def is_quoted(view: View, text: str) -> bool:
+    """Whether the cursor's line is shown rather than asked: quoted, logged, typed at a shell, or in an editor."""
+    if _NOT_ASKED.match(text) or text.count('"') % 2 or text.count("`") % 2:
+        return True
+    below = [view.text(y) for y in range(view.y + 1, view.last + 1)]
+    return any(_EDITOR.match(row) for row in below) or _in_fence(view)
+
+
+def _in_fence(view: View) -> bool:
+    fences = [y for y in range(max(view.first, view.y - 200), view.y) if view.text(y).lstrip().startswith("```")]
+    if not fences or view.y - fences[-1] > 12:
+        return False
+    # A closing fence whose partner was erased follows code; an opening one follows a sentence, or nothing.
+    introduced = re.search(r"(?:^|[:.])$", view.text(fences[-1] - 1))
+    return bool(view.text(fences[-1]).strip("` ") or (len(fences) % 2 and introduced))
+
+
+def _on_cursor_line(view: View) -> Sighting | None:
+    text = view.before_cursor
+    if not text.strip() or view.text(view.y, view.x).strip(_BORDERS):
+        return None
+    sighting = _on_line(view, text[-1000:].lstrip(_BORDERS))
+    if not sighting or (is_quoted(view, text) and text != "#? "):
+        return None
+    # Below a live question there are only hints, options, or a status line pinned to the bottom.
+    below = (view.text(y) for y in range(view.y + 1, min(view.last + 1, view.screen.lines - 3)))
+    return sighting if all(menus.is_hint(row) or _LISTED.match(row) for row in below) else None
+
+
+def _on_line(view: View, text: str) -> Sighting | None:
+    question = text.strip()
+    if found := _YES_NO.search(text):
+        return _yes_no(view, question, found[1], found[2], SURE)
+    if found := _DEFAULTED.search(text):
+        return _yes_no(view, question, "", found[1], SURE)
+    if _CREDENTIAL.search(text):
+        return _credential(view, question)
+    if _PICK.search(text) and (choice := _numbered_choice(view, question)):
+        return choice
+    return _yes_no(view, question, "", None, DOUBTFUL) if _QUESTION.search(text) else None
+
+
+def _yes_no(view: View, question: str, choices: str, stated: str | None, patience: float) -> Sighting:
+    words = re.findall(r"\w+", re.sub(r"[\[(](\w)[\])](?=\w)", lambda letter: letter[1].lower(), choices))[:2]
+    marked = re.findall(r"\[(\w+)\]", choices[1:])[:1] or [word for word in words if word[0].isupper()]
+    default = read_yes_no(stated or (marked[0] if len(marked) == 1 else ""))
+    yes = next((word.lower() for word in words if word.lower() in _YES_WORDS), "y")
+    no = next((word.lower() for word in words if word.lower() in _NO_WORDS), "n")
+    reader = partial(read_yes_no, default=default, spelled_out="fingerprint" in choices)
+    single_key = len(yes) == 1 and bool(choices) and not (view.mode and view.mode.canonical)
+    return Sighting(
+        keys=LineKeys(reader, single_key=single_key, clear="\x15"),
+        question=question.removeprefix("? "),
+        options=(Option(yes, "once", yes), Option(no, "deny", no)),
+        anchor=view.cursor_line.anchor,
+        line=view.before_cursor,
+        patience=patience,
+    )
+
+
+def _credential(view: View, question: str) -> Sighting:
+    return Sighting(
+        keys=LineKeys(lambda answer: "other", clear="\x15"),
+        type="credential",
+        question=question,
+        anchor=view.cursor_line.anchor,
+        line=view.before_cursor,
+        patience=SURE,
+    )
+
+
+def _numbered_choice(view: View, question: str) -> Sighting | None:
+    y = view.cursor_line.top - 1
+    y -= not view.text(y)
+    options: list[Option] = []
+    while listed := _LISTED.match(view.text(y)):
+        options.insert(0, Option(listed[2], menus.meaning(listed[2]), listed[1]))
+        y -= 1
+    if len(options) < 2:
+        return None
+    meanings = {option.key: option.meaning for option in options}
+    return Sighting(
+        keys=LineKeys(lambda answer: meanings.get(answer.strip(), "other"), clear="\x15"),
+        question=view.text(y).strip() or question,
+        options=tuple(options),
+        anchor=view.cursor_line.anchor,
+        line=view.before_cursor,
+        patience=SURE,
+    )
+
+
+def _menu(view: View) -> Sighting | None:
+    if not any(marker in row.text for row in view.screen.rows for marker in "❯»›>●"):
+        return None
+    rows = [re.sub(r"^( ?)[│┃║]|[│┃║]$", r"\1 ", row).rstrip() for row in view.rows]
+    menu = menus.read_menu(rows, menus.above_hints(rows, view.last), "❯»›>●")
+    if not menu or menu.highlight is None or any(_EDITOR.match(row) for row in rows[menu.bottom :]):
+        return None
+    text, start = menus.paragraph_above(rows, menu.top)
+    question = menus.headline(rows[max(start, menu.top - 2) : menu.top][::-1]) or text
+    # Without numbers, a quotation or a bullet can look like a highlight.
+    if not menu.options[0].key and not re.search(r"^\? |[?:]$|\? [(\[›»]", question):
+        return None
+    if _in_fence(view):
+        return None
+    return Sighting(
+        keys=_ARROW_KEYS,
+        question=re.sub(r"^\? | \(Use .*\)$", "", question) or menu.options[0].label,
+        options=menu.options,
+        highlight=menu.highlight,
+        patience=SURE,
+    )
+
+
+ADAPTER = Adapter(id="generic", read=read, cue=re.compile(rf"(?i)(?:{_CHOICES})[?:]? "))

@@ -1,0 +1,74 @@
+"""The screen as an adapter reads it."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from supervisor.terminal.rows import Row
+from supervisor.terminal.screen import Screen
+from supervisor.terminal.styles import PLAIN, Style
+
+
+class Mode(NamedTuple):
+    echo: bool
+    canonical: bool
+
+
+class Line(NamedTuple):
+    """Rows that the terminal wrapped, joined again."""
+
+    text: str
+    top: int  # the row it starts on; scrollback counts down from -1
+    anchor: Row
+
+
+class View:
+    def __init__(self, screen: Screen, mode: Mode | None = None) -> None:
+        self.screen = screen
+        self.mode = mode  # None where it is not known, as in a recording
+        self.columns = screen.columns
+        self.x, self.y = screen.cursor.x, screen.cursor.y
+        self.first = 0 if screen.alternate else -len(screen.scrollback)
+
+    @cached_property
+    def rows(self) -> list[str]:
+        return self.screen.display
+
+    @cached_property
+    def last(self) -> int:
+        """The lowest row with any text, or -1."""
+        rows = self.screen.rows
+        y = len(rows) - 1
+        while y >= 0 and not rows[y].text.strip():
+            y -= 1
+        return y
+
+    def row(self, y: int) -> Row:
+        return self.screen.rows[y] if y >= 0 else self.screen.scrollback[y]
+
+    def text(self, y: int, start: int = 0, end: int | None = None) -> str:
+        """A row's text, or that of some of its cells. Rows that do not exist are blank."""
+        if not self.first <= y < self.screen.lines:
+            return ""
+        return self.screen.clusters.text(self.row(y).text[start:end].rstrip(" "))
+
+    def style(self, y: int, x: int) -> Style:
+        return self.screen.palette[self.row(y).styles[x : x + 1] or PLAIN]
+
+    def line(self, y: int) -> Line:
+        top = bottom = y
+        while top > self.first and self.row(top).continues:
+            top -= 1
+        while bottom + 1 < self.screen.lines and self.row(bottom + 1).continues:
+            bottom += 1
+        cells = "".join(self.row(index).text for index in range(top, bottom + 1))
+        return Line(self.screen.clusters.text(cells.rstrip(" ")), top, self.row(top))
+
+    @cached_property
+    def cursor_line(self) -> Line:
+        return self.line(self.y)
+
+    @cached_property
+    def before_cursor(self) -> str:
+        """The cursor's line up to the cursor, with its trailing spaces."""
+        above = "".join(self.row(y).text for y in range(self.cursor_line.top, self.y))
+        return self.screen.clusters.text(above + self.row(self.y).text[: self.x].ljust(self.x))

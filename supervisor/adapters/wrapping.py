@@ -1,0 +1,29 @@
+"""Puts a command that an agent wrapped back together, and keeps track of what the screen cannot tell."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from supervisor.adapters.sighting import Command
+from supervisor.terminal.rows import width as character_width
+
+
+def cells(text: str) -> int:
+    return len(text) if text.isascii() else sum(map(character_width, text))
+
+
+def unwrap(rows: Sequence[str], width: int, *, breaks_after: str = "", partial: bool = False) -> Command:
+    """A row's end is a newline if the next word would have fitted on it. Otherwise it is probably a wrap."""
+    rows = "\n".join(rows).strip("\n").split("\n")
+    text, segments = rows[0], [rows[0]]
+    for above, below in pairwise(rows):
+        tail, head = above.rpartition(" ")[2], below.lstrip(" ").partition(" ")[0]
+        # Two cells are allowed for the space, and for agents that measure a character otherwise than we do.
+        if not above or not below or cells(above) + cells(head) + 2 <= width:
+            text += "\n" + below
+            segments[-1] += "\n" + below
+            continue
+        full = cells(above) >= width - (not head.isascii())
+        in_word = (full and (cells(tail + head) > width or not (tail + head).isascii())) or above[-1] in breaks_after
+        text += below if in_word or below[0] == " " else " " + below
+        segments.append(below)
+    return Command(text, tuple(segments) if len(segments) > 1 else (), partial)

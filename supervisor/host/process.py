@@ -1,0 +1,159 @@
+"""Starts the agent in a PTY, under a small monitor process that leads the PTY's session.
+
+A session leader cannot be stopped by Ctrl-Z, because its process group counts as orphaned. Under the monitor the
+agent is an ordinary foreground job, as it is under a shell. The monitor also outlives a host that is killed, and
+gives the person their terminal back.
+"""
+
+import errno
+import os
+import resource
+import shutil
+import signal
+import termios
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any, NamedTuple, NoReturn
+
+from ptyprocess import PtyProcess
+
+from journal.errors import JournalError
+from supervisor.adapters.view import Mode
+
+NOT_EXECUTABLE, NOT_FOUND = 126, 127
+
+
+class CannotStart(JournalError):
+    def __init__(self, program: str, cause: str, status: int) -> None:
+        super().__init__(f"cannot start {program}: {cause}")
+        self.status = status
+
+
+class Change(NamedTuple):
+    stopped_by: int | None = None
+    exit_code: int | None = None
+
+
+class Rescue(NamedTuple):
+    """What the monitor does if the host dies, and the descriptors that it needs for it."""
+
+    action: Callable[[], None]
+    descriptors: tuple[int, ...]
+
+
+def locate(program: str, path: str | None = None) -> str:
+    if found := shutil.which(program, path=path):
+        return os.path.abspath(found)
+    if "/" in program and os.path.exists(program):
+        raise CannotStart(program, "it is not an executable file", NOT_EXECUTABLE)
+    raise CannotStart(program, "command not found", NOT_FOUND)
+
+
+class Agent:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        size: tuple[int, int],
+        attributes: list[Any] | None,
+        rescue: Rescue | None,
+    ) -> None:
+        self.changes, report = os.pipe()
+        try:
+            self._process = PtyProcess.spawn(
+                list(argv),
+                env=dict(environment),
+                dimensions=(size[1], size[0]),
+                pass_fds=(report, *(rescue.descriptors if rescue else ())),
+                preexec_fn=lambda: _fork_monitor(report, attributes, rescue),
+            )
+        except OSError as error:
+            status = NOT_FOUND if error.errno == errno.ENOENT else NOT_EXECUTABLE
+            cause = "its interpreter was not found" if status == NOT_FOUND else os.strerror(error.errno or 0)
+            raise CannotStart(argv[0], cause, status) from error
+        finally:
+            os.close(report)
+        self._process.delayafterclose = 0
+        self.fd: int = self._process.fd
+        self.monitor: int = self._process.pid
+        os.set_blocking(self.fd, False)
+        self.pid = self._receive() or self.monitor
+
+    def _receive(self) -> int | None:
+        message = os.read(self.changes, 4)
+        return int.from_bytes(message) if message else None
+
+    def change(self) -> Change:
+        """Call when `changes` is readable."""
+        status = self._receive()
+        if status is None:  # the monitor was killed, which hangs up on the agent
+            return Change(exit_code=128 + signal.SIGHUP)
+        if os.WIFSTOPPED(status):
+            return Change(stopped_by=os.WSTOPSIG(status))
+        code = os.waitstatus_to_exitcode(status)
+        return Change(exit_code=code if code >= 0 else 128 - code)
+
+    def mode(self) -> Mode | None:
+        try:
+            flags = termios.tcgetattr(self.fd)[3]
+        except termios.error:
+            return None
+        return Mode(echo=bool(flags & termios.ECHO), canonical=bool(flags & termios.ICANON))
+
+    def resize(self, columns: int, rows: int) -> None:
+        self._process.setwinsize(rows, columns)
+
+    def signal(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+    def close(self) -> None:
+        os.close(self.changes)
+        self._process.fileobj.close()
+        self._process.wait()
+
+
+def _fork_monitor(report: int, attributes: list[Any] | None, rescue: Rescue | None) -> None:
+    """Runs in ptyprocess's child. Returns, to be replaced by the agent, in a child of that."""
+    if attributes:
+        termios.tcsetattr(0, termios.TCSANOW, attributes)
+    kept = (report, *(rescue.descriptors if rescue else ()))
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    if agent := os.fork():
+        try:
+            _monitor(agent, kept, rescue)
+        finally:
+            os._exit(0)
+    os.setpgid(0, 0)
+    os.tcsetpgrp(0, os.getpid())
+    for descriptor in kept:
+        os.close(descriptor)
+    for number in (signal.SIGTTOU, signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores the last two
+        signal.signal(number, signal.SIG_DFL)
+
+
+def _monitor(agent: int, kept: tuple[int, ...], rescue: Rescue | None) -> None:
+    def hang_up(*_: object) -> NoReturn:
+        with suppress(OSError):
+            os.killpg(agent, signal.SIGHUP)
+            os.killpg(agent, signal.SIGCONT)
+        if rescue:
+            rescue.action()
+        os._exit(0)
+
+    signal.signal(signal.SIGHUP, hang_up)
+    # ptyprocess waits for its error pipe, which is somewhere among these, to be closed.
+    edges = [2, *sorted(kept), min(resource.getrlimit(resource.RLIMIT_NOFILE)[0], 65536)]
+    for low, high in pairwise(edges):
+        os.closerange(low + 1, high)
+    os.write(kept[0], agent.to_bytes(4))
+    while True:
+        status = os.waitpid(agent, os.WUNTRACED)[1]
+        if not os.WIFSTOPPED(status):
+            break
+        os.write(kept[0], status.to_bytes(4))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with suppress(OSError):  # or our exit would hang up on what the agent left running
+        os.tcsetpgrp(0, os.getpid())
+    os.write(kept[0], status.to_bytes(4))

@@ -1,0 +1,140 @@
+"""One session's way through: output, mask, record, screen, prompt, decision. Live sessions and imports share it."""
+
+import math
+from collections.abc import Sequence
+
+import msgspec
+
+from journal.records import Fault, Resize, SessionEnded, TerminalMode
+from supervisor import __version__
+from supervisor.adapters.base import Adapter
+from supervisor.adapters.patterns import Pattern
+from supervisor.adapters.view import Mode
+from supervisor.desk import Decider, Desk
+from supervisor.detection import Asked, Detector, Failed, Finding, Left, Stuck
+from supervisor.prompts import prompt_entry
+from supervisor.recorder import Recorder
+from supervisor.terminal import masker
+from supervisor.terminal.keys import Key
+from supervisor.terminal.masker import Masker, Read
+from supervisor.terminal.secrets import Secrets
+
+# Reads are masked in bursts, so that a secret is seen whole however the kernel cut it up.
+_PAUSE, _BURST = 0.005, 0.05
+_PAUSE_IN_WORD, _BURST_IN_WORD = 0.06, 0.25
+_BURST_CHARACTERS = 1 << 18
+
+
+class Launch(msgspec.Struct):
+    """The content of a session's first record."""
+
+    argv: Sequence[str] = ()
+    patterns: Sequence[Pattern] = ()
+
+
+def versions(adapter: Adapter) -> dict[str, str]:
+    return {"agent-journal": __version__, "masker": masker.VERSION, "adapter": adapter.version}
+
+
+class Pipeline:
+    def __init__(self, recorder: Recorder, adapter: Adapter, launch: Launch, secrets: Secrets) -> None:
+        start = recorder.start
+        self.recorder = recorder
+        self.detector = Detector(adapter, launch.patterns, start.columns, start.rows, self._on_finding)
+        self._masker = Masker(start.columns, start.rows, secrets)
+        self.desk = Desk(recorder, self.detector, self._masker)
+        self._burst: list[Read] = []
+        self._burst_size = 0
+        self._burst_ends = math.inf
+        self._masker_failed = False
+        recorder.record(start, msgspec.json.encode(Launch(secrets.mask_arguments(launch.argv), launch.patterns)))
+
+    def output(self, at: float, text: str) -> None:
+        if at >= self._burst_ends:
+            self._close_burst()
+        if not text:
+            return
+        self._burst.append((at, text))
+        self._burst_size += len(text)
+        in_word = text[-1] not in " \r\n" and "\x1b" not in text[-12:]
+        pause, longest = (_PAUSE_IN_WORD, _BURST_IN_WORD) if in_word else (_PAUSE, _BURST)
+        self._burst_ends = min(at + pause, self._burst[0][0] + longest)
+        if self._burst_size >= _BURST_CHARACTERS:
+            self._close_burst()
+
+    def resize(self, at: float, columns: int, rows: int) -> None:
+        self.catch_up(at)
+        self._masker.resize(columns, rows)
+        self.recorder.record(Resize(at=at, columns=columns, rows=rows))
+        self.detector.resize(at, columns, rows)
+
+    def set_mode(self, at: float, mode: Mode) -> None:
+        if mode != self.detector.mode:
+            self.catch_up(at)
+            self.recorder.record(TerminalMode(at=at, echo=mode.echo, canonical=mode.canonical))
+            self.detector.set_mode(at, mode)
+
+    def press(self, at: float, keys: Sequence[Key], decider: Decider) -> None:
+        self.catch_up(at)
+        self.desk.press(at, keys, decider)
+
+    def end(self, end: SessionEnded, exited: bool = True) -> None:
+        self._close_burst()
+        end.at = self.detector.end(end.at, exited)
+        self.recorder.record(end)
+
+    @property
+    def deadline(self) -> float:
+        """When `advance` next has something to do, if nothing else happens first."""
+        return min(
+            self._burst_ends if self._burst else self.detector.deadline, self.desk.deadline, self.recorder.deadline
+        )
+
+    def advance(self, now: float) -> None:
+        if now >= self._burst_ends:
+            self._close_burst()
+        self.detector.advance(self._burst[0][0] if self._burst else now)
+        if now >= self.desk.deadline:
+            self.catch_up(now)
+            self.desk.release(now)
+        if now >= self.recorder.deadline:
+            self.recorder.flush()
+
+    def catch_up(self, at: float) -> None:
+        """Bring the screen and the prompts up to date with all the output so far."""
+        self._close_burst()
+        self.detector.advance(at)
+
+    def _close_burst(self) -> None:
+        if not self._burst:
+            return
+        burst, self._burst, self._burst_size, self._burst_ends = self._burst, [], 0, math.inf
+        detector, recorder = self.detector, self.recorder
+        detector.advance(burst[0][0])
+        for at, text in self._masked(burst):
+            detector.advance(at)
+            recorder.output(at, text)
+            detector.output(at, text)
+
+    def _masked(self, burst: list[Read]) -> list[Read]:
+        try:
+            return self._masker.mask(burst)
+        except Exception as error:  # what could not be masked is not stored
+            self._masker.restart()
+            if not self._masker_failed:
+                self._masker_failed = True
+                self.recorder.record(Fault(at=burst[0][0], part="masker", error=type(error).__name__))
+            return []
+
+    def _on_finding(self, finding: Finding) -> None:
+        match finding:
+            case Asked(occurrence=occurrence):
+                self.recorder.record(*prompt_entry(self.recorder.session, finding, self.detector.position))
+                if occurrence.sighting.type == "credential" and not self.recorder.start.keys_seen:
+                    self._masker.withhold_answer()
+            case Left():
+                self.desk.left(finding)
+            case Stuck(at, occurrence):
+                self.desk.stuck(at, occurrence)
+            case Failed(at, part, error):
+                self.recorder.record(Fault(at=at, part=part, error=error))

@@ -1,0 +1,82 @@
+"""Asks the rules, in order of priority, what question is on a screen, and whether it is one already seen."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from supervisor.adapters import generic
+from supervisor.adapters.base import Adapter
+from supervisor.adapters.patterns import Pattern, Patterns
+from supervisor.adapters.sighting import Sighting
+from supervisor.adapters.view import View
+from supervisor.terminal.rows import Row
+
+_TICKING = re.compile(r"[\d\s⠀-⣿◐-◓|/\\-]+")  # countdowns and spinners
+
+
+class Reader:
+    def __init__(self, adapter: Adapter, patterns: Sequence[Pattern]) -> None:
+        self._adapter = adapter
+        self._patterns = Patterns(patterns)
+        cues = [cue.pattern.removeprefix("(?i)") for cue in (adapter.cue, generic.ADAPTER.cue) if cue]
+        self.cue = re.compile("|".join(dict.fromkeys(cues)), re.IGNORECASE)
+
+    def read(self, view: View) -> Sighting | None:
+        sighting = generic.read_intruder(view) or self._adapter.read(view)
+        chatting = not sighting and self._adapter.chatting(view)
+        if not sighting and not chatting and self._adapter is not generic.ADAPTER:
+            sighting = generic.read(view)
+        return self._patterns.apply(view, sighting, chatting)
+
+
+def signature(sighting: Sighting) -> str:
+    """Equal for equal content, however it is wrapped."""
+    tools = (f"{tool.server}/{tool.tool}" for tool in sighting.tools)
+    parts = (sighting.type, sighting.subject, sighting.summary, sighting.command.text if sighting.command else "")
+    return hashlib.sha256(squeezed("\0".join((*parts, *tools))).encode()).hexdigest()[:32]
+
+
+def squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def typed_after(view: View, sighting: Sighting) -> Sighting | None:
+    """The same question with an answer being typed after it, if the cursor is still on its line."""
+    line = view.cursor_line
+    if sighting.line is None or line.anchor is not sighting.anchor or not line.text.startswith(sighting.line.rstrip()):
+        return None
+    if len(view.before_cursor) < len(sighting.line.rstrip()):
+        return None
+    return replace(sighting, typed=line.text[len(sighting.line) :].strip(" │┃║|"))
+
+
+def shows_answer(view: View, sighting: Sighting) -> bool:
+    """Whether a question that no longer waits looks answered. Only a typed line leaves any sign either way."""
+    y = row_number(view, sighting.anchor)
+    if sighting.line is None or sighting.type == "credential" or sighting.typed:
+        return True
+    text = "" if y is None else view.line(y).text
+    answer = text[len(sighting.line) :].strip() if text.startswith(sighting.line.rstrip()) else ""
+    return bool(answer) and (" " not in answer or generic.could_answer(answer.split()[0]))
+
+
+def row_number(view: View, row: Row | None) -> int | None:
+    return next((y for y in range(view.screen.lines - 1, view.first - 1, -1) if view.row(y) is row), None)
+
+
+def is_less_of(new: Sighting, old: Sighting) -> bool:
+    """Whether `new` is `old` with part of it off the screen."""
+    if (new.subject, squeezed(new.question)) != (old.subject, squeezed(old.question)) or old.loading:
+        return False
+    if new.command and old.command:
+        return new.command.partial and squeezed(new.command.text) in squeezed(old.command.text)
+    return new.tools == old.tools and not new.detail and (old.target or "").endswith(new.target or "")
+
+
+def is_more_of(new: Sighting, old: Sighting) -> bool:
+    """Whether `new` is `old` with its missing part drawn, or with its countdown moved on."""
+    if new.line is not None and old.line is not None:
+        grown = new.line.startswith(old.line) and old.patience > new.patience
+        return new.anchor is old.anchor and (grown or _TICKING.sub("", new.line) == _TICKING.sub("", old.line))
+    return (old.loading and new.subject == old.subject) or is_less_of(old, new)

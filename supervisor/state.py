@@ -1,0 +1,210 @@
+"""Sessions and prompts, as a pure fold of records. Live code, recovery and `verify` all use this one."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from journal import records
+from journal.records import AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
+
+Status = Literal["running", "exited", "interrupted", "imported"]
+Outcome = Literal["open", "allowed", "denied", "answered", "withdrawn", "unobserved"]
+Settling = records.Decision | records.Delivery | records.Withdrawal
+
+_decode_text = msgspec.json.Decoder(PromptText).decode
+
+
+class Session(msgspec.Struct, kw_only=True):
+    id: str
+    name: str | None
+    adapter: str
+    status: Status = "running"
+    exit_code: int | None = None
+    started: str
+    ended: str | None = None
+    seconds: float = 0.0  # from its start to its latest record
+    user: str | None
+    host: str | None
+    directory: str | None
+    program: str | None
+    prompts: int = 0
+    source: Source
+    content: Literal["masked", "none", "erased"]
+    records: int = 1
+    updated: str
+    recording: str | None
+    seq: int
+
+
+class Prompt(msgspec.Struct, kw_only=True):
+    id: str
+    session: str
+    asked: str
+    at: float
+    adapter: str
+    user: str | None
+    type: PromptType = "confirmation"
+    subject: Subject = "other"
+    summary: str | None = None
+    command: str | None = None
+    partial: bool = False
+    target: str | None = None
+    server: str | None = None
+    tool: str | None = None
+    tool_inferred: bool = False
+    risk: Risk = "unknown"
+    reasons: str = ""
+    sensitive: bool = False
+    outcome: Outcome = "open"
+    lasting: bool = False
+    decided_by: Literal["person", "policy"] | None = None
+    actor: str | None = None
+    rule: str | None = None
+    via: str | None = None
+    delivery: DeliveryStatus | None = None
+    decided: str | None = None
+    seconds: float | None = None  # from its appearing to its decision
+    revision: int = 1
+    position: int = 0  # of the output, when it was decided or else asked
+    seq: int
+
+    @property
+    def unsettled(self) -> bool:
+        return self.outcome == "open" or (self.via in ("terminal", "socket", "policy") and self.delivery is None)
+
+
+class State:
+    def __init__(self) -> None:
+        self.sessions: dict[str, Session] = {}
+        self.prompts: dict[str, Prompt] = {}
+        self._unsettled: dict[str, dict[str, Prompt]] = {}
+        self._importing: dict[str, list[Entry]] = {}
+
+    @classmethod
+    def of(cls, entries: Iterable[Entry]) -> "State":
+        state = cls()
+        for record, data in entries:
+            state.apply(record, data)
+        return state
+
+    def open_prompts(self, session: str) -> list[Prompt]:
+        return [prompt for prompt in self._unsettled.get(session, {}).values() if prompt.outcome == "open"]
+
+    def resume(self, sessions: Iterable[Session], prompts: Iterable[Prompt]) -> None:
+        """Carry on from rows that an earlier fold left."""
+        self.sessions |= {session.id: session for session in sessions}
+        for prompt in prompts:
+            self.prompts[prompt.id] = prompt
+            self._track(prompt)
+
+    def apply(self, record: AnyRecord, data: bytes | None = None) -> None:
+        if record.source != "imported" or record.session in self.sessions:
+            self._fold(record, data)
+        elif isinstance(record, records.SessionEnded):  # an import counts only with its last record
+            for entry in (*self._importing.pop(record.session, ()), Entry(record)):
+                self._fold(*entry)
+        elif not isinstance(record, records.Output):
+            self._importing.setdefault(record.session, []).append(Entry(record, data))
+
+    def _fold(self, record: AnyRecord, data: bytes | None) -> None:
+        if isinstance(record, records.SessionStarted):
+            self.sessions[record.session] = _started(record)
+            return
+        session = self.sessions.get(record.session)
+        if session is None:
+            return
+        session.records = record.n
+        if isinstance(record, records.SessionEnded):
+            self._end(session, record)
+        elif isinstance(record, records.Prompt):
+            self._ask(session, record, data)
+        elif isinstance(record, Settling) and (prompt := self.prompts.get(record.prompt)):
+            _settle(prompt, record)
+            self._track(prompt)
+        if session.status == "running":
+            session.updated, session.seconds = record.time, record.at
+
+    def _ask(self, session: Session, record: records.Prompt, data: bytes | None) -> None:
+        prompt = self.prompts.get(record.prompt)
+        if prompt is None:
+            session.prompts += 1
+            prompt = self.prompts[record.prompt] = Prompt(
+                id=record.prompt,
+                session=session.id,
+                asked=record.time,
+                at=record.appeared,
+                adapter=session.adapter,
+                user=session.user,
+                seq=record.seq,
+            )
+            self._track(prompt)
+        prompt.type, prompt.subject, prompt.partial = record.type, record.subject, record.partial
+        prompt.server, prompt.tool = (record.tool.server, record.tool.tool) if record.tool else (None, None)
+        prompt.tool_inferred, prompt.sensitive = record.tool_inferred, record.sensitive
+        prompt.risk, prompt.reasons = record.risk, " ".join(record.reasons)
+        prompt.revision, prompt.position = record.revision, record.position
+        text = read_text(data)
+        prompt.summary, prompt.command, prompt.target = (
+            (text.summary, text.command, text.target) if text else [None] * 3
+        )
+
+    def _end(self, session: Session, record: records.SessionEnded) -> None:
+        if record.status != "interrupted":  # which is recorded only when someone notices
+            session.updated, session.seconds = record.time, record.at
+        session.status, session.exit_code, session.ended = record.status, record.exit_code, session.updated
+        for prompt in self._unsettled.pop(session.id, {}).values():
+            if prompt.outcome != "open":
+                prompt.delivery = "uncertain"
+            elif record.status != "imported":
+                prompt.outcome = "withdrawn"
+
+    def _track(self, prompt: Prompt) -> None:
+        if prompt.unsettled:
+            self._unsettled.setdefault(prompt.session, {})[prompt.id] = prompt
+        else:
+            self._unsettled.get(prompt.session, {}).pop(prompt.id, None)
+
+
+def read_text(data: bytes | None) -> PromptText | None:
+    try:
+        return _decode_text(data) if data else None
+    except (msgspec.DecodeError, UnicodeError):  # altered content is for `verify` to report
+        return None
+
+
+def _started(record: records.SessionStarted) -> Session:
+    return Session(
+        id=record.session,
+        name=record.name,
+        adapter=record.adapter,
+        started=record.time,
+        user=record.user,
+        host=record.host,
+        directory=record.directory,
+        program=record.program,
+        source=record.source,
+        content=record.content_mode,
+        updated=record.time,
+        recording=record.recording,
+        seq=record.seq,
+    )
+
+
+def _settle(prompt: Prompt, record: Settling) -> None:
+    if isinstance(record, records.Withdrawal):
+        prompt.outcome = "withdrawn"
+    elif isinstance(record, records.Decision):
+        prompt.outcome, prompt.lasting, prompt.delivery = record.outcome, record.lasting, None
+        prompt.decided_by, prompt.actor, prompt.rule, prompt.via = (
+            record.decided_by,
+            record.actor,
+            record.rule,
+            record.via,
+        )
+        prompt.decided, prompt.seconds, prompt.position = record.time, round(record.at - prompt.at, 3), record.position
+    else:
+        prompt.delivery = record.status
+        if record.status == "failed":  # the outcome is the decision that took effect, and this one did not
+            prompt.outcome, prompt.lasting = "open", False
+            prompt.decided_by = prompt.actor = prompt.rule = prompt.via = prompt.decided = prompt.seconds = None

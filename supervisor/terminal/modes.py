@@ -1,0 +1,26 @@
+"""Switches off what an agent switched on in a person's terminal."""
+
+from supervisor.terminal.screen import AUTOWRAP, CURSOR_SHOWN, Screen
+from supervisor.terminal.styles import PLAIN
+
+_USUALLY_ON = {AUTOWRAP, CURSOR_SHOWN}
+# Cursor keys, mouse and focus reports, bracketed paste, synchronized output and theme reports.
+_USUALLY_OFF = {1, 9, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2026, 2031}
+
+
+def undo_modes(screen: Screen) -> str:
+    """Empty if the agent cleaned up after itself."""
+    output = _switch(_USUALLY_OFF & screen.private_modes, "l") + _switch(_USUALLY_ON - screen.private_modes, "h")
+    output += f"\x1b[<{len(screen.keyboard_flags)}u" * bool(screen.keyboard_flags)
+    output += "\x1b[>4m" * bool(screen.key_modifiers) + "\x1b[0m" * (screen.style != PLAIN)
+    output += "\x1b7\x1b[r\x1b8" * bool(screen.margins)
+    return output + "\x1b[?1049l" * screen.alternate
+
+
+def undo_every_mode() -> str:
+    """For when the screen is not known. Unlike 1049, leaving 1047 does not move the cursor of a main screen."""
+    return _switch(_USUALLY_OFF | {1047}, "l") + _switch(_USUALLY_ON, "h") + "\x1b[<16u\x1b[>4m\x1b[0m"
+
+
+def _switch(modes: set[int], final: str) -> str:
+    return "".join(f"\x1b[?{mode}{final}" for mode in sorted(modes))

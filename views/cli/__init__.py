@@ -1,0 +1,62 @@
+"""The `agent-journal` command. Each subcommand's module is imported only when it is used."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from journal.errors import InputError, JournalError
+from supervisor import __version__
+from views.text import visible
+
+_COMMANDS = {
+    "demo": "demo",
+    "run": "running",
+    "sessions": "listing",
+    "prompts": "listing",
+    "log": "listing",
+    "screen": "transcripts",
+    "replay": "transcripts",
+    "export": "exporting",
+    "detect": "recordings",
+    "import": "recordings",
+    "verify": "proofs",
+    "checkpoint": "proofs",
+    "key": "proofs",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="agent-journal")
+def cli() -> None:
+    """Keep a tamper-evident record of what coding agents asked, and who allowed it."""
+
+
+def fail(error: object, status: int) -> None:
+    click.echo(f"agent-journal: {visible(str(error))}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    import sqlite3
+
+    try:
+        cli(prog_name="agent-journal")
+    except JournalError as error:
+        fail(error, 2 if isinstance(error, InputError) else 1)
+    except sqlite3.Error as error:
+        fail(f"cannot read the journal: {error}; run `agent-journal verify`", 1)
+    except OSError as error:
+        fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror or error, 1)

@@ -1,0 +1,44 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from supervisor import places
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_journal = click.option(
+    "--journal",
+    "journal_path",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="AGENT_JOURNAL",
+    default=places.default_journal,
+    show_envvar=True,
+    help="The journal's file; by default in the XDG data directory.",
+)
+_config = click.option(
+    "--config",
+    "config_path",
+    type=click.Path(path_type=Path, readable=False),
+    envvar="AGENT_JOURNAL_CONFIG",
+    show_envvar=True,
+    help="The TOML configuration; by default in the XDG config directory.",
+)
+adapter = click.option("--adapter", metavar="NAME", help="How to read the prompts; by default from the program's name.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
+
+
+def journal(command: Command) -> Command:
+    """Every command takes both options, so that a script can pass them always."""
+    return _journal(click.option("--config", hidden=True, expose_value=False)(command))
+
+
+def config(command: Command) -> Command:
+    return _config(click.option("--journal", hidden=True, expose_value=False)(command))
+
+
+def journal_and_config(command: Command) -> Command:
+    return _journal(_config(command))

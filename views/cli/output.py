@@ -1,0 +1,121 @@
+"""Tables for people, JSON Lines for programs, and messages on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+import click
+
+from supervisor.state import Prompt
+from views.shapes import json_line
+from views.text import visible
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+SHORT_ID = 8
+_COLOURS = {
+    **dict.fromkeys(("allowed", "allow", "running", "low"), "green"),
+    **dict.fromkeys(("denied", "deny", "interrupted", "high"), "red"),
+    **dict.fromkeys(("open", "ask", "unobserved"), "yellow"),
+}
+_PROGRESS_AFTER = 0.7
+
+
+def say(message: str) -> None:
+    click.echo(visible(message), err=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def print_json(values: Iterable[object]) -> None:
+    for value in values:
+        sys.stdout.write(json_line(value) + "\n")
+    sys.stdout.flush()
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+    """The last column is the one for long text. It wraps and is never cut."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="bold")
+    for heading in headings:
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("id", "session", "time", "started"))
+    for row in rows:
+        cells = ["" if cell is None else visible(str(cell)) for cell in row]
+        styled = (Text(cell, _COLOURS.get(cell.partition(" ")[0], "")) for cell in cells[:-1])
+        table.add_row(*styled, Text(cells[-1]))
+    if not table.rows:
+        say(empty)
+    elif sys.stdout.isatty():
+        Console().print(table)
+    else:
+        with (console := Console(width=400)).capture() as captured:
+            console.print(table)
+        click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def local_time(utc: str | None) -> str:
+    try:
+        return datetime.fromisoformat(utc or "").astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    except (ValueError, OverflowError):
+        return utc or ""
+
+
+def what_was_asked(prompt: Prompt) -> str:
+    if prompt.command is not None:
+        return prompt.command + " … (partial)" * prompt.partial
+    if prompt.tool:
+        return f"{prompt.server}/{prompt.tool}"
+    return prompt.summary or f"({'sensitive' if prompt.sensitive else 'content not kept'}: {kind_of(prompt)})"
+
+
+def kind_of(prompt: Prompt) -> str:
+    return prompt.subject if prompt.subject != "other" else prompt.type
+
+
+def outcome_of(prompt: Prompt) -> str:
+    doubt = f", delivery {prompt.delivery}" if prompt.delivery in ("failed", "uncertain") else ""
+    return prompt.outcome + " (lasting)" * prompt.lasting + doubt
+
+
+def decider_of(prompt: Prompt) -> str | None:
+    return f"rule {prompt.rule or 'default'}" if prompt.decided_by == "policy" else prompt.actor or prompt.decided_by
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each amount done. A bar shows on a terminal once the work proves long."""
+    began, done = time.monotonic(), 0
+    bar: Progress | None = None
+
+    def advance(amount: int) -> None:
+        nonlocal bar, done
+        done += amount
+        if bar:
+            bar.update(bar.task_ids[0], completed=done)
+        elif time.monotonic() - began > _PROGRESS_AFTER:
+            bar = _start_bar(label, total)
+
+    try:
+        yield advance if sys.stderr.isatty() else lambda amount: None
+    finally:
+        if bar:
+            bar.stop()
+
+
+def _start_bar(label: str, total: int) -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+    bar.add_task(label, total=total)
+    bar.start()
+    return bar

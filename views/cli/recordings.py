@@ -1,0 +1,98 @@
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from journal.errors import InputError
+from journal.signing import Signer
+from supervisor import places
+from supervisor.adapters import find_adapter
+from supervisor.config import load_config
+from supervisor.importing import import_recording, play
+from supervisor.opening import open_to_write
+from supervisor.recorder import storable
+from supervisor.state import Prompt, State
+from supervisor.terminal.asciicast import Recording
+from views.cli import options, output
+from views.shapes import prompt_json, session_json
+
+_files = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
+
+
+def open_recording(name: str) -> Recording:
+    recording = Recording.open(name)
+    for warning in recording.warnings:
+        output.say(f"warning: {warning}")
+    return recording
+
+
+def _open_all(names: Sequence[str], adapter: str | None) -> list[Recording]:
+    """Every file is checked before any is used."""
+    find_adapter(adapter)
+    recordings, refused = [], 0
+    with output.progress("Checking", len(names)) as advance:
+        for name in names:
+            try:
+                recordings.append(open_recording(name))
+            except InputError as error:
+                refused += 1
+                output.say(f"agent-journal: {error}")
+            advance(1)
+    if refused:
+        sys.exit(2)
+    return recordings
+
+
+@click.command()
+@options.adapter
+@options.as_json
+@options.config
+@_files
+def detect(adapter: str | None, as_json: bool, config_path: Path | None, files: list[str]) -> None:
+    """List the prompts in asciicast recordings, without touching a journal. - is standard input."""
+    config = load_config(config_path)
+    recordings = _open_all(files, adapter)
+    found: list[tuple[str, Prompt]] = []
+    with output.progress("Detecting", sum(recording.count for recording in recordings)) as advance:
+        for recording in recordings:
+            state = State.of(play(recording, adapter, config, advance))
+            found += [(storable(recording.name), prompt) for prompt in state.prompts.values()]
+    if as_json:
+        output.print_json({"file": file, **prompt_json(prompt)} for file, prompt in found)
+        return
+    rows = (
+        (file, f"{p.at:.1f}s", output.kind_of(p), p.risk, output.outcome_of(p), output.what_was_asked(p))
+        for file, p in found
+    )
+    hint = "" if adapter else " For a recording of an agent, name its --adapter."
+    output.print_table(("file", "at", "kind", "risk", "outcome", "asked"), rows, f"No prompts.{hint}")
+
+
+@click.command("import")
+@options.adapter
+@options.as_json
+@options.journal_and_config
+@_files
+def import_(adapter: str | None, as_json: bool, journal_path: Path, config_path: Path | None, files: list[str]) -> None:
+    """Append asciicast recordings to the journal, each as a session. - is standard input.
+
+    Reads versions 1 to 3, plain or compressed with gzip or zstd. If any file is damaged, none is imported.
+    """
+    config = load_config(config_path)
+    recordings = _open_all(files, adapter)
+    signer = Signer.load(places.signing_key())
+    with open_to_write(journal_path) as journal:
+        with output.progress("Importing", sum(recording.count for recording in recordings)) as advance:
+            results = [import_recording(journal, signer, each, adapter, config, advance) for each in recordings]
+        if any(new for _, new in results):
+            journal.seal(signer)
+    for recording, (session, new) in zip(recordings, results, strict=True):
+        short = session.id[: output.SHORT_ID]
+        if new:
+            prompts = output.count(session.prompts, "prompt")
+            output.say(f"{recording.name}: imported as session {short}, with {prompts} ({session.adapter} adapter)")
+        else:
+            output.say(f"{recording.name}: already imported as session {short}; nothing added")
+    if as_json:
+        output.print_json(session_json(session) for session, _ in results)

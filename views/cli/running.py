@@ -1,0 +1,40 @@
+import sys
+from pathlib import Path
+
+import click
+
+from journal.errors import InputError, JournalError
+from supervisor.config import load_config
+from supervisor.host.process import CannotStart
+from supervisor.host.session import supervise
+from views.cli import fail, options
+
+_SUPERVISOR_FAILED = 125
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--name", help="A name to find the session by.")
+@options.adapter
+@options.journal_and_config
+@click.argument("command", nargs=-1, required=True)
+def run(
+    name: str | None, adapter: str | None, journal_path: Path, config_path: Path | None, command: list[str]
+) -> None:
+    """Supervise a program in this terminal.
+
+    It looks and behaves as it does on its own, and you answer in its own dialogs. Exits as the program did; 126 or
+    127 if it cannot start, and 125 if the supervisor failed.
+
+    \b
+      agent-journal run -- claude
+    """
+    try:
+        sys.exit(supervise(command, journal_path, load_config(config_path), name, adapter))
+    except InputError:
+        raise
+    except CannotStart as error:
+        fail(error, error.status)
+    except (JournalError, OSError) as error:
+        fail(error, _SUPERVISOR_FAILED)
+    except Exception as error:  # its message could quote the screen
+        fail(f"the supervisor failed with {type(error).__name__}", _SUPERVISOR_FAILED)

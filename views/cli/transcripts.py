@@ -1,0 +1,86 @@
+import difflib
+import math
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import msgspec
+
+from journal.errors import InputError
+from supervisor import tables, transcript
+from supervisor.config import load_config
+from supervisor.importing import play
+from supervisor.opening import find_session, open_to_read
+from supervisor.replay import replay as replay_session
+from supervisor.state import Session
+from supervisor.terminal.asciicast import Event
+from views.cli import options, output
+from views.cli.recordings import open_recording
+from views.text import visible
+
+
+@click.command()
+@click.argument("source", metavar="FILE|SESSION")
+@click.option("--at", "times", type=float, multiple=True, metavar="SECONDS", help="When; by default at the end.")
+@options.as_json
+@options.journal_and_config
+def screen(source: str, times: list[float], as_json: bool, journal_path: Path, config_path: Path | None) -> None:
+    """Show the masked screen of a recording or a session, after all output up to a time."""
+    if any(not 0 <= at < math.inf for at in times):
+        raise click.BadParameter("must be a number of seconds, from 0", param_hint="--at")
+    wanted = times or [math.inf]
+    screens = transcript.screens(_events(source, journal_path, config_path), wanted)
+    shown = dict(zip(sorted(wanted), ((at, found.display) for at, found in screens), strict=True))
+    for at, rows in map(shown.__getitem__, wanted):
+        if as_json:
+            output.print_json([{"at": at, "rows": rows}])
+        else:
+            click.echo(f"--- {at:g}s\n" * (len(wanted) > 1) + visible("\n".join(rows).replace("\xa0", " ").rstrip()))
+
+
+def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterator[Event]:
+    is_file = Path(source).exists() and not Path(source).is_dir()
+    if source == "-" or is_file or "/" in source or source.endswith(".cast"):
+        config = msgspec.structs.replace(load_config(config_path), content="masked")
+        yield from transcript.events(play(open_recording(source), None, config))
+        return
+    with open_to_read(journal_path) as journal:
+        yield from transcript.events(transcript.session_entries(journal, find_session(journal, source)))
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[SESSION]...")
+@click.option("--all", "everything", is_flag=True, help="Every session that has a transcript.")
+@options.as_json
+@options.journal
+def replay(names: list[str], everything: bool, as_json: bool, journal_path: Path) -> None:
+    """Detect prompts again from the stored output, and compare. Exits 1 on a difference.
+
+    A session that you name and whose content is absent cannot be checked, which also exits 1.
+    """
+    if bool(names) == everything:
+        raise click.UsageError("name one or more sessions (`last` will do), or give --all")
+    failed = False
+    with open_to_read(journal_path) as journal:
+        sessions = [find_session(journal, name) for name in names]
+        for session in sessions or list(tables.select(journal.db, Session, "ORDER BY seq")):
+            try:
+                with output.progress("Replaying", session.records) as advance:
+                    result = replay_session(journal, session, advance)
+            except InputError as error:
+                failed |= not (everything and isinstance(error, transcript.NoTranscript))
+                output.say(f"Not replayed: {error}.")
+                continue
+            failed |= not result.same
+            difference = list(
+                difflib.unified_diff(result.recorded, result.replayed, "recorded", "replayed", lineterm="")
+            )
+            if as_json:
+                output.print_json([{"session": session.id, "same": result.same, "difference": difference}])
+                continue
+            title = " ".join(filter(None, (session.id[: output.SHORT_ID], session.name)))
+            verdict = f"the same {output.count(session.prompts, 'prompt')}" if result.same else "DIFFERENT"
+            notes = [] if result.same else [f"note: {note}" for note in result.notes]
+            click.echo(visible("\n".join([f"{title}: {verdict}", *difference, *notes])))
+    sys.exit(int(failed))

@@ -1,0 +1,32 @@
+"""The JSON that scripts rely on."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from supervisor.state import Prompt, Session
+
+Json = dict[str, Any]
+
+
+def session_json(session: Session) -> Json:
+    fields = msgspec.structs.asdict(session)
+    del fields["recording"], fields["updated"]
+    return fields
+
+
+def prompt_json(prompt: Prompt) -> Json:
+    fields = msgspec.structs.asdict(prompt)
+    server = fields.pop("server")
+    fields["tool"] = {"server": server, "tool": prompt.tool} if prompt.tool else None
+    fields["reasons"] = prompt.reasons.split()
+    return fields
+
+
+def json_line(value: object) -> str:
+    """ASCII only, so that no line holds anything that a terminal or a line splitter would act on."""
+    line = msgspec.json.encode(value)
+    return (
+        line.decode() if line.isascii() and b"\x7f" not in line else json.dumps(json.loads(line), separators=(",", ":"))
+    )
