@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from journal import schema
-from journal.errors import InputError, StorageError
+from journal.errors import InputError, NoJournal, StorageError
 from journal.files import PRIVATE_FILE, make_private_folder
 from journal.locking import begin_immediate, execute_when_free, primary_code
 
@@ -148,7 +148,7 @@ class Database:
         try:
             status = self.path.stat()
         except (FileNotFoundError, NotADirectoryError):
-            raise InputError(f"there is no journal at {self.path}") from None
+            raise NoJournal(f"there is no journal at {self.path}") from None
         if not stat.S_ISREG(status.st_mode):
             kind = "a directory" if stat.S_ISDIR(status.st_mode) else "not a regular file"
             raise InputError(f"{self.path} is not a journal: it is {kind}")
@@ -182,7 +182,7 @@ class Database:
         version = self._format(self.connection)
         if not self._write:
             if version == 0:
-                raise InputError(f"there is no journal at {self.path}: the file is empty")
+                raise NoJournal(f"there is no journal at {self.path}: the file is empty")
             return
         for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "temp_store = MEMORY"):
             self.connection.execute(f"PRAGMA {setting}").fetchall()

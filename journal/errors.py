@@ -6,5 +6,9 @@ class InputError(JournalError):
     """A file, an argument or a setting is not what it should be."""
 
 
+class NoJournal(InputError):
+    """Nothing has been written at this path yet."""
+
+
 class StorageError(JournalError):
     """The journal cannot be read or written just now: it is locked, full, read-only, damaged or gone."""

@@ -15,6 +15,7 @@ from supervisor.adapters.base import Adapter
 from supervisor.adapters.patterns import Pattern
 from supervisor.adapters.sighting import Sighting
 from supervisor.adapters.view import Mode, View
+from supervisor.terminal.rows import Row
 from supervisor.terminal.screen import SYNCHRONIZED, Screen
 
 SETTLE = 0.03  # of silence, before the screen is read
@@ -96,7 +97,7 @@ class Detector:
         self._resized = -math.inf
         self._candidate: tuple[str, float] | None = None  # a signature, and since when it has been on screen
         self._answered: Occurrence | None = None  # the last one, while its text could still be taken for a new one
-        self._lingering_until = -1
+        self._lingering: tuple[int, str | None, Row | None] | None = None
         self._faults: set[tuple[str, str]] = set()
 
     # Inputs. Times never go back.
@@ -125,8 +126,8 @@ class Detector:
         self.mode = mode
         if self.current and self.current.answered is not None and self.current.sighting.line is not None:
             # After a silent `read` the question stays under the cursor, and this is the only sign that it is over.
+            self._lingering = self.position, self.current.sighting.line, self.current.sighting.anchor
             self._leave(at, "taken_back")
-            self._lingering_until = self.position
 
     def set_typed_ahead(self, at: float, pending: bool) -> None:
         self.advance(at)
@@ -219,7 +220,7 @@ class Detector:
         except Exception as error:
             self._fail("adapter", error)
             return None
-        return None if self._lingering_until == self.position else sighting
+        return None if sighting and self._lingering == (self.position, sighting.line, sighting.anchor) else sighting
 
     def _fail(self, part: Literal["screen", "adapter"], error: Exception) -> None:
         if (fault := (part, type(error).__name__)) not in self._faults:

@@ -11,6 +11,7 @@ from supervisor.adapters.patterns import Pattern, Patterns
 from supervisor.adapters.sighting import Sighting
 from supervisor.adapters.view import View
 from supervisor.terminal.rows import Row
+from supervisor.terminal.screen import BRACKETED_PASTE
 
 _TICKING = re.compile(r"[\d\s⠀-⣿◐-◓|/\\-]+")  # countdowns and spinners
 
@@ -44,6 +45,8 @@ def squeezed(text: str) -> str:
 def typed_after(view: View, sighting: Sighting) -> Sighting | None:
     """The same question with an answer being typed after it, if the cursor is still on its line."""
     line = view.cursor_line
+    if sighting.in_line_editor and line.anchor is sighting.anchor and BRACKETED_PASTE in view.screen.private_modes:
+        return sighting
     if sighting.line is None or line.anchor is not sighting.anchor or not line.text.startswith(sighting.line.rstrip()):
         return None
     if len(view.before_cursor) < len(sighting.line.rstrip()):

@@ -53,6 +53,7 @@ def read(view: View) -> Sighting | None:
         options=tuple(options),
         anchor=view.row(top),
         typed=asked["typed"].strip(),
+        in_line_editor=BRACKETED_PASTE in view.screen.private_modes,
     )
 
 

@@ -31,18 +31,15 @@ _QUESTIONS: dict[str, Subject] = {
     r"(?:edit to|overwrite) (.+)\?": "edit",
     r"fetch this content()": "fetch",
 }
-_DRAFT = re.compile(r"\s*Send or clear your message")
+_ONLY_ESCAPE = ["esc", "to", "cancel"]
 _TOOL = re.compile(r"(?:About the |│ This tool: )?(\S.*?) [—-] (.+?)(?: Tool:.*|\(.*)?$")
 
 
 def read(view: View) -> Sighting | None:
     rows = view.rows
-    draft = next((y for y in range(view.last, -1, -1) if _DRAFT.match(rows[y])), None) if chatting(view) else None
-    if chatting(view) and draft is None:
-        return None
-    menu = menus.read_menu(rows, menus.above_hints(rows, view.last if draft is None else draft - 1), "❯")
-    # The model's own text is always indented further than a real dialog.
-    if not menu or (menu.highlight is None if draft is None else menu.column != 1):
+    box = _input_box(view)
+    menu = menus.read_menu(rows, menus.above_hints(rows, view.last), "❯") if box is None else _waiting_menu(rows, box)
+    if not menu or (menu.highlight is None and box is None):
         return None
     top = next((y for y in range(menu.top - 1, view.first - 1, -1) if _is_rule(view, y, "─")), view.first - 1)
     body = [view.text(y) for y in range(top + 1, menu.top)]
@@ -53,7 +50,7 @@ def read(view: View) -> Sighting | None:
         options=menu.options,
         highlight=menu.highlight,
         shown="\n".join(body),
-        blocked=None if draft is None else "the input box holds a draft",
+        blocked=None if box is None else "the input box holds a draft",
         editing=bool(re.match(r"Yes, |No, ", menu.options[menu.highlight or 0].label))
         and hints.split() == _ONLY_ESCAPE,
     )
@@ -68,17 +65,24 @@ def read(view: View) -> Sighting | None:
     return _permission(view, sighting, top, menu.top)
 
 
-_ONLY_ESCAPE = ["esc", "to", "cancel"]
-
-
 def chatting(view: View) -> bool:
-    """The input box is a `❯` row between two rules."""
-    return any(
-        view.row(y).text[:1] in ("❯", ">", "!")
-        and _is_rule(view, y - 1, "─")
-        and not re.match(r". \d\. ", view.text(y))
-        for y in range(1, view.last + 1)
-    )
+    return _input_box(view) is not None
+
+
+def _input_box(view: View) -> int | None:
+    """The rule above the `❯` row in which a person types."""
+    for y in range(view.last, 0, -1):
+        typing = view.row(y).text[:1] in ("❯", ">", "!") and not re.match(r". \d\. ", view.text(y))
+        if typing and _is_rule(view, y - 1, "─"):
+            return y - 1
+    return None
+
+
+def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:
+    """A dialog that a draft holds up stands above the input box. The model's own text is always indented further."""
+    last = next((y for y in range(box - 1, max(box - 7, 0), -1) if re.match(r"   \d\. ", rows[y])), None)
+    menu = None if last is None else menus.read_menu(rows, last, "❯")
+    return menu if menu and menus.indent(rows[menus.paragraph_above(rows, menu.top)[1]]) == 1 else None
 
 
 def _is_rule(view: View, y: int, strokes: str) -> bool:

@@ -73,6 +73,7 @@ class Sighting:
     anchor: Row | None = None  # the row that it was asked on, for programs that print rather than repaint
     line: str | None = None  # the question's own line, where the answer is typed right after it
     typed: str = ""
+    in_line_editor: bool = False  # it waits for as long as its editor is on, whatever is printed over it
     patience: float = 0.0  # how long it must stay before we believe it
 
     @property

@@ -1,11 +1,11 @@
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 import msgspec
 
+from journal.errors import NoJournal
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor import tables
@@ -24,13 +24,12 @@ _limit = click.option(
 _sessions = click.argument("session", required=False)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[Journal]:
-    if not path.exists():
+def _reading(path: Path) -> Journal:
+    try:
+        return open_to_read(path)
+    except NoJournal:
         output.say(f"There is no journal at {path} yet. Start one with `agent-journal run -- AGENT`.")
         sys.exit(0)
-    with open_to_read(path) as journal:
-        yield journal
 
 
 def _latest(

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 
-from journal.errors import InputError, JournalError
+from journal.errors import InputError, JournalError, NoJournal
 from supervisor import tables
 from supervisor.adapters import BUILT_IN
 from supervisor.opening import open_to_read
@@ -86,7 +86,7 @@ class Tour:
         try:
             with open_to_read(self._journal) as journal:
                 return list(tables.select(journal.db, Prompt, "ORDER BY seq"))
-        except InputError:  # not made yet
+        except NoJournal:
             return []
 
     def _import(self, recordings: Sequence[Path]) -> None:

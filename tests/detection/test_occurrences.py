@@ -1,0 +1,101 @@
+"""One prompt is one occurrence: what repeats it, what does not, and how it ends."""
+
+import codecs
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.casts import CLAUDE_IDLE, Keys, Size, cast_text, claude_dialog, detect, entries_of, outcomes, prompts_of
+
+from journal import records
+from supervisor.state import read_text
+
+ASK = "Continue? [y/N] "
+DOWN = "\x1b[B"
+
+
+@given(st.lists(st.integers(0, 800), max_size=60))
+def test_output_cut_at_any_byte_positions_gives_the_same_prompt(cuts):
+    data = claude_dialog("echo '日本 ⚠️' > \x1b[1mx\x1b[0m").encode()
+    edges = [0, *sorted(cuts), len(data)]
+    pieces = codecs.iterdecode((data[start:end] for start, end in pairwise(edges)), "utf-8")
+
+    [prompt] = detect(*pieces, 1, Keys("1"), CLAUDE_IDLE, adapter="claude")
+
+    assert (prompt.command, prompt.outcome, prompt.revision) == ("echo '日本 ⚠️' > x", "allowed", 1)
+
+
+def test_a_repaint_a_moved_highlight_and_a_resize_do_not_repeat_a_prompt():
+    steps = [claude_dialog("ls"), 1, claude_dialog("ls", highlight=2), 1, Size("60x20"), "\x1b[2J", 0.8]
+    [prompt] = detect(*steps, claude_dialog("ls", columns=60), 1, adapter="claude")
+    assert (prompt.outcome, prompt.revision) == ("open", 1)
+
+
+def test_the_same_question_asked_again_is_new_with_an_equal_signature():
+    entries = entries_of(cast_text(ASK, 1, Keys("y\r"), "y\r\n", ASK, 1, Keys("n\r"), "n\r\n"))
+    first, second = (entry for entry in entries if isinstance(entry.record, records.Prompt))
+    assert first.record.prompt != second.record.prompt
+    assert read_text(first.data).signature == read_text(second.data).signature
+
+
+def test_a_dialog_that_changes_as_it_is_drawn_is_revised():
+    [prompt] = detect(claude_dialog("ls"), 0.2, claude_dialog("ls; rm x"), 1, adapter="claude")
+    assert (prompt.command, prompt.revision) == ("ls; rm x", 2)
+
+
+def test_a_dialog_replaced_later_is_withdrawn():
+    assert outcomes(claude_dialog("ls"), 2, claude_dialog("rm x"), 1, adapter="claude") == ["withdrawn", "open"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "outcome", "lasting"),
+    [
+        ("\r", "allowed", False),
+        (DOWN + "\r", "allowed", True),
+        (DOWN + DOWN + "\r", "denied", False),
+        ("\x1b[A\r", "denied", False),
+        ("\x1b[27u", "denied", False),
+        ("\x1b[49u", "allowed", False),
+        ("\x03\x03", "denied", False),
+        ("\x1b[I2", "allowed", True),
+    ],
+)
+def test_keys_that_arrive_together_are_read_one_by_one(keys, outcome, lasting):
+    [prompt] = detect(claude_dialog("ls"), 1, Keys(keys), 0.1, CLAUDE_IDLE, adapter="claude")
+    assert (prompt.outcome, prompt.lasting) == (outcome, lasting)
+
+
+@pytest.mark.parametrize("keys", ["y", "\x03", "\x1b[200~1\x1b[201~", "\t1"])
+def test_keys_that_the_dialog_ignores_decide_nothing(keys):
+    assert outcomes(claude_dialog("ls"), 1, Keys(keys), 1, adapter="claude") == ["open"]
+
+
+def test_a_key_pressed_the_moment_a_question_is_drawn_is_read_against_it():
+    assert outcomes("Remove x? ", Keys("y"), "y", 1, Keys("\r"), "\r\n") == ["allowed"]
+
+
+def test_after_a_dropped_key_the_outcome_is_the_decision_that_took_effect():
+    assert outcomes(claude_dialog("ls"), 1, Keys("1"), 1, Keys("\x1b"), CLAUDE_IDLE, adapter="claude") == ["denied"]
+
+
+def test_an_answer_that_is_corrected_before_enter_counts_as_corrected():
+    steps = [ASK, 1, Keys("y"), "y", 0.5, Keys("\x7f"), "\b \b", 0.5, Keys("n"), "n", 0.5, Keys("\r"), "\r\n"]
+    assert outcomes(*steps) == ["denied"]
+
+
+def test_answers_typed_ahead_are_unobserved():
+    assert outcomes(Keys("y\rn\r"), "y\r\nn\r\n", 1, "One? [y/N] Two? [y/N] done\r\n", 1) == ["unobserved"] * 2
+
+
+def test_a_second_answer_in_the_same_read_is_unobserved():
+    assert outcomes(ASK, 1, Keys("y\ry\r"), "y\r\ny\r\nAgain? [y/N] done\r\n", 1) == ["allowed", "unobserved"]
+
+
+def test_a_stray_enter_does_not_excuse_a_question_that_waited():
+    assert outcomes(Keys("\r"), "\r\n", 1, ASK, 3, "\r\ntimed out\r\n", 1) == ["withdrawn"]
+
+
+def test_without_input_an_echo_is_an_unobserved_answer_and_silence_a_withdrawal():
+    found = prompts_of(cast_text(ASK, 1, "y\r\n", "Reboot? [y/N] ", 3, "\r\nNo answer.\r\n", 1))
+    assert [prompt.outcome for prompt in found] == ["unobserved", "withdrawn"]
