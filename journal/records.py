@@ -70,6 +70,12 @@ class TerminalMode(Record, tag="terminal_mode", kw_only=True):
     canonical: bool
 
 
+class Suspension(Record, tag="suspension", kw_only=True):
+    """The agent was stopped, as by Ctrl-Z, or goes on."""
+
+    stopped: bool
+
+
 class TypedAhead(Record, tag="typed_ahead", kw_only=True):
     """Something that could answer a question was typed while none was open, or no longer can."""
 
@@ -149,6 +155,7 @@ AnyRecord = (
     | Output
     | Resize
     | TerminalMode
+    | Suspension
     | TypedAhead
     | Prompt
     | Withdrawal

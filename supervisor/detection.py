@@ -95,6 +95,7 @@ class Detector:
         self._unread_since: float | None = None
         self._recheck = math.inf
         self._resized = -math.inf
+        self._stopped = False
         self._candidate: tuple[str, float] | None = None  # a signature, and since when it has been on screen
         self._answered: Occurrence | None = None  # the last one, while its text could still be taken for a new one
         self._lingering: tuple[int, str | None, Row | None] | None = None
@@ -128,6 +129,11 @@ class Detector:
             # After a silent `read` the question stays under the cursor, and this is the only sign that it is over.
             self._lingering = self.position, self.current.sighting.line, self.current.sighting.anchor
             self._leave(at, "taken_back")
+
+    def set_stopped(self, at: float, stopped: bool) -> None:
+        """A stopped agent still waits for its answer, and draws everything afresh when it goes on."""
+        self._change(at)
+        self._stopped, self._resized, self._unread_since = stopped, at, at
 
     def set_typed_ahead(self, at: float, pending: bool) -> None:
         self.advance(at)
@@ -166,6 +172,8 @@ class Detector:
     @property
     def deadline(self) -> float:
         """When the screen is next read, unless more output comes first."""
+        if self._stopped:
+            return math.inf
         if self._unread_since is None:
             return self._recheck
         return min(self._changed + SETTLE, self._unread_since + BUSY)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from journal.records import Fault, Resize, SessionEnded, TerminalMode
+from journal.records import Fault, Resize, SessionEnded, Suspension, TerminalMode
 from supervisor import __version__
 from supervisor.adapters.base import Adapter
 from supervisor.adapters.patterns import Pattern
@@ -73,6 +73,11 @@ class Pipeline:
             self.catch_up(at)
             self.recorder.record(TerminalMode(at=at, echo=mode.echo, canonical=mode.canonical))
             self.detector.set_mode(at, mode)
+
+    def set_stopped(self, at: float, stopped: bool) -> None:
+        self.catch_up(at)
+        self.recorder.record(Suspension(at=at, stopped=stopped))
+        self.detector.set_stopped(at, stopped)
 
     def press(self, at: float, keys: Sequence[Key], decider: Decider) -> None:
         self.catch_up(at)

@@ -64,6 +64,8 @@ def _feed(detector: Detector, entry: Entry, result: Replay) -> None:
             detector.resize(record.at, record.columns, record.rows)
         case records.TerminalMode():
             detector.set_mode(record.at, Mode(record.echo, record.canonical))
+        case records.Suspension():
+            detector.set_stopped(record.at, record.stopped)
         case records.TypedAhead():
             detector.set_typed_ahead(record.at, record.pending)
         case records.Prompt():

@@ -216,14 +216,14 @@ class Host:
 
     def _suspend(self) -> None:
         self._drain()
-        self._pipeline.catch_up(self._clock())
-        self._pipeline.recorder.flush()
+        self._pipeline.set_stopped(self._clock(), True)
         self._terminal.finish_writing()
         self._terminal.give_back()
         with self._writer.paused():
             handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
             os.killpg(0, signal.SIGTSTP)
             signal.signal(signal.SIGTSTP, handler)
+        self._pipeline.set_stopped(self._clock(), False)
         self._terminal.take()
         self._agent.signal(signal.SIGCONT)
 

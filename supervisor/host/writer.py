@@ -13,6 +13,7 @@ from journal.store import Journal
 
 _SEAL_INTERVAL = 60.0
 _RETRY = 0.25
+_SLOW = 1.5
 _MAX_WAITING_BYTES = 8 << 20
 _BATCH = 200
 
@@ -109,6 +110,8 @@ class Writer:
         try:
             with self._working:
                 self._commit()
+            if not self.failure and self._clock() - began > _SLOW:
+                self._failing_since = began  # answers were refused meanwhile, so it is a gap too
             self.failure = None
         except Exception as error:
             self.failure = str(error) if isinstance(error, JournalError) else f"{type(error).__name__} in the writer"

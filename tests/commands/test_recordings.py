@@ -86,7 +86,10 @@ def test_replay_shows_a_difference(cli, journal_path):
 def test_with_content_none_only_facts_are_kept(cli, journal_path, tmp_path):
     (config := tmp_path / "config.toml").write_text('content = "none"')
     cli("import", "--config", config, "--adapter", "claude", THREE)
-    assert [(p["outcome"], p["command"]) for p in cli("prompts", "--json").json][0] == ("allowed", None)
+    assert {(p["outcome"], p["command"]) for p in cli("prompts", "--json").json} == {
+        ("allowed", None),
+        ("denied", None),
+    }
     assert b"one.txt" not in journal_path.read_bytes()
     assert 'content = "none"' in cli("replay", "last", check=False).stderr
     assert cli("screen", "last", check=False).returncode == 2

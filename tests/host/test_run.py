@@ -71,6 +71,19 @@ def test_ctrl_z_stops_the_job_and_fg_resumes_it():
         terminal.wait_for("got hello")
 
 
+def test_a_question_stays_open_while_the_agent_is_stopped(cli):
+    ask = "printf 'Continue? [y/N] '"
+    with Terminal(["bash", "--norc", "--noprofile", "-i"]) as terminal:
+        script = f"{ask}; sleep 0.5; echo; echo suspended; kill -TSTP 0; {ask}; read x; echo got \\$x"
+        terminal.send(f'{EXECUTABLE} run -- bash -c "{script}"; sleep 1; clear; fg >/dev/null\r')
+        terminal.wait_for("Stopped")
+        terminal.wait_for(re.compile(r"\AContinue\? \[y/N]\Z"))
+        terminal.send("y\r")
+        terminal.wait_for("got y")
+    assert [prompt["outcome"] for prompt in cli("prompts", "--json").json] == ["allowed"]
+    cli("replay", "last")
+
+
 def test_closing_the_window_hangs_up_on_the_program_and_ends_the_session(cli):
     with run("echo ready; exec sleep 60") as terminal:
         terminal.wait_for("ready")
