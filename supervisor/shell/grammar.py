@@ -1,0 +1,61 @@
+"""tree-sitter's opinion of a text, held against an allow-list of node types."""
+
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Language
+
+# tree-sitter takes quadratic time on long pipelines and on recovery from errors.
+MAX_LENGTH = 16_384
+MAX_PUNCTUATION = 1024
+MAX_HEREDOCS = 16
+
+_NODE_TYPES = {
+    # The scanner judges a file redirect by its target, and a `$` by what follows it.
+    None: "program list pipeline command command_name word number string string_content raw_string ansi_c_string "
+    "concatenation comment redirected_statement file_redirect file_descriptor",
+    "substitution": "command_substitution process_substitution arithmetic_expansion",
+    "expansion": "simple_expansion expansion brace_expression translated_string extglob_pattern",
+    "redirect": "heredoc_redirect heredoc_start heredoc_body heredoc_content heredoc_end herestring_redirect",
+    "assignment": "variable_assignment variable_assignments declaration_command unset_command",
+}
+_OBSTACLE = {node: obstacle for obstacle, nodes in _NODE_TYPES.items() for node in nodes.split()}
+
+
+class Outline(NamedTuple):
+    obstacles: set[str]
+    commands: list[tuple[int, str]]
+    """Each command's offset in bytes, and its text."""
+
+
+@cache
+def _bash() -> "Language":
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
+
+
+def outline(text: str) -> Outline:
+    if (
+        len(text) > MAX_LENGTH
+        or sum(map(text.count, "|&;(){}[]<>`$")) > MAX_PUNCTUATION
+        or text.count("<<") > MAX_HEREDOCS
+    ):
+        return Outline({"unparsable"}, [])
+    from tree_sitter import Parser
+
+    source = text.encode(errors="replace")
+    root = Parser(_bash()).parse(source).root_node
+    found = Outline({"unparsable"} if root.has_error else set(), [])
+    pending = [(root, False)]
+    while pending:
+        node, explained = pending.pop()
+        obstacle = None if node.is_error else _OBSTACLE.get(node.type, "" if explained else "compound")
+        if obstacle:
+            found.obstacles.add(obstacle)
+        if node.type == "command":
+            found.commands.append((node.start_byte, source[node.start_byte : node.end_byte].decode(errors="replace")))
+        pending += [(child, explained or node.is_error or bool(obstacle)) for child in reversed(node.named_children)]
+    return found

@@ -1,0 +1,247 @@
+"""Cuts text into commands and words by bash's rules, in one pass, whether or not it parses.
+
+tree-sitter does not remove quotes, and puts some word and command boundaries where bash does not. So words come from
+here, and a text is plain only if both agree.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from supervisor.shell.escapes import decode_escapes
+
+MAX_DEPTH = 32
+
+_BLANKS = re.compile(r"(?:[ \t]|\\\n)+|#[^\n]*")
+_SEPARATOR = re.compile(r"&&|\|\||\|&|[;&|\n]")
+_REDIRECT = re.compile(r"(?:[0-9]{1,9}|\{\w{1,64}\})?(<<<|<<-|<<|>>|<>|>\||[<>]&|[<>](?!\())|(&>>?)")
+_LITERAL = re.compile(r"[^ \t\n;&|()<>\\'\"`$]+")
+_SINGLE_QUOTED = re.compile(r"'([^']*)('?)")
+_ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*)('?)", re.DOTALL)
+_BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*)`?", re.DOTALL)
+_FIELD_SEPARATOR = re.compile(r"\$(?:IFS\b|\{IFS\})")
+_HISTORY = re.compile(r'![^\s="]')
+_QUOTED = "\0"
+
+
+class Word(NamedTuple):
+    text: str
+    bare: str
+    """As `text`, with a NUL for each character that quoting protects and for each empty pair of quotes."""
+
+
+@dataclass
+class Call:
+    start: int
+    depth: int
+    feeder: "Call | None"
+    """The command that pipes into this one."""
+    words: list[Word] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)
+    writes: list[str] = field(default_factory=list)
+    documents: list[str] = field(default_factory=list)
+
+
+class _TooDeep(Exception):
+    pass
+
+
+class Scanner:
+    """Scans as it is made: the results are `calls` and `obstacles`."""
+
+    def __init__(self, text: str, depth: int = 0, *, document: bool = False) -> None:
+        self.calls: list[Call] = []
+        self.obstacles: set[str] = set()
+        self._text, self._at, self._depth = text, 0, depth
+        self._heredocs: list[tuple[Call, Word, bool]] = []
+        while self._at < len(text):
+            try:
+                if document:
+                    self._interpolated("")
+                else:
+                    self._list()
+            except _TooDeep:
+                self.obstacles.add("unparsable")
+                self._at, self._depth = self._at + 1, depth
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self._text, self._at):
+            self._at = match.end()
+        return match
+
+    def _skip(self, *openers: str) -> bool:
+        found = self._text.startswith(openers, self._at)
+        self._at += len(openers[0]) if found else 0
+        return found
+
+    def _descend(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise _TooDeep
+
+    def _list(self, *, nested: bool = False) -> None:
+        call: Call | None = None
+        feeder: Call | None = None
+        awaited, parentheses = False, 0
+        while self._at < len(self._text):
+            if self._take(_BLANKS):
+                continue
+            if not self._text.startswith("&>", self._at) and (separator := self._take(_SEPARATOR)):
+                if call:
+                    feeder = call if separator[0] in ("|", "|&") else None
+                    awaited = separator[0] not in (";", "&", "\n")
+                elif separator[0] != "\n":
+                    self.obstacles.add("misplaced_separator")
+                if separator[0] == "\n":
+                    self._read_heredocs()
+                call = None
+            elif self._skip("("):
+                self.obstacles.add("compound")
+                call, parentheses = None, parentheses + 1
+            elif self._skip(")"):
+                if nested and not parentheses:
+                    return
+                self.obstacles.add("compound")
+                call, parentheses = None, max(parentheses - 1, 0)
+            else:
+                if not call:
+                    call, awaited = Call(self._at, self._depth, feeder), False
+                    self.calls.append(call)
+                if redirect := self._take(_REDIRECT):
+                    self._redirect(call, redirect)
+                elif (word := self._word()).bare:
+                    call.words.append(word)
+        if awaited or nested:
+            self.obstacles.add("unparsable")
+
+    def _redirect(self, call: Call, redirect: re.Match[str]) -> None:
+        operator = redirect[1] or redirect[2]
+        self._take(_BLANKS)
+        target = self._word()
+        duplicate = operator in (">&", "<&") and target.text in ("0", "1", "2", "-")
+        discarded = target.text == "/dev/null" and operator in (">", ">>", "<", "&>", "&>>")
+        # `{name}>` assigns to a variable.
+        if (duplicate or discarded) and not redirect[0].startswith("{"):
+            return
+        self.obstacles.add("redirect")
+        if operator == "<<<":
+            call.documents.append(target.text)
+        elif operator.startswith("<<"):
+            self._heredocs.append((call, target, operator == "<<-"))
+        elif target.text:
+            (call.writes if ">" in operator else call.reads).append(target.text)
+
+    def _read_heredocs(self) -> None:
+        pending, self._heredocs = self._heredocs, []
+        for call, delimiter, indented in pending:
+            start = end = self._at
+            while self._at < len(self._text):
+                line_end = self._text.find("\n", self._at)
+                line = self._text[self._at : line_end if line_end >= 0 else None]
+                self._at += len(line) + 1
+                if (line.lstrip("\t") if indented else line) == delimiter.text:
+                    self._scan_inner(self._text[start:end] if _QUOTED not in delimiter.bare else "", document=True)
+                    break
+                end = self._at
+            else:
+                # With no end it may be no heredoc at all, as in `$((1 << 2))`.
+                self._scan_inner(self._text[start:end])
+            call.documents.append(self._text[start:end])
+
+    def _scan_inner(self, text: str, *, document: bool = False) -> None:
+        self._descend()
+        inner = Scanner(text, self._depth, document=document)
+        self._depth -= 1
+        self.calls += inner.calls
+        self.obstacles |= inner.obstacles & {"substitution", "expansion"}
+
+    def _word(self) -> Word:
+        text: list[str] = []
+        bare: list[str] = []
+        while self._at < len(self._text):
+            if literal := self._take(_LITERAL):
+                text.append(literal[0])
+                bare.append(literal[0])
+                if "!" in literal[0] and _HISTORY.search(literal[0] + self._text[self._at : self._at + 1]):
+                    self.obstacles.add("expansion")
+            elif self._take(_FIELD_SEPARATOR):
+                self.obstacles.add("expansion")
+                break
+            elif not self._skip("\\\n"):
+                if (part := self._protected()) is None:
+                    break
+                text.append(part)
+                bare.append(_QUOTED * (len(part) or 1))
+        return Word("".join(text), "".join(bare))
+
+    def _protected(self) -> str | None:
+        """The value of the quotation, escape or expansion that starts here."""
+        start = self._at
+        if quoted := self._take(_SINGLE_QUOTED) or self._take(_ANSI_QUOTED):
+            if not quoted[2]:
+                self.obstacles.add("unparsable")
+            if quoted[0][0] == "'":
+                return quoted[1]
+            value, certain = decode_escapes(quoted[1])
+            if not certain:
+                self.obstacles.add("hidden_characters")
+            return value
+        if self._skip('$"'):
+            self.obstacles.add("expansion")
+            return self._interpolated('"')
+        if self._skip('"'):
+            return self._interpolated('"')
+        if self._skip("\\"):
+            self._at += 1
+            if self._at > len(self._text):
+                self.obstacles.add("unparsable")
+            return self._text[start + 1 : self._at]
+        if self._skip("<(", ">("):
+            self._substitution()
+            return self._text[start : self._at]
+        return self._expansion()
+
+    def _substitution(self) -> None:
+        self.obstacles.add("substitution")
+        self._descend()
+        self._list(nested=True)
+        self._depth -= 1
+
+    def _expansion(self) -> str | None:
+        """What starts here with `$` or a backquote, as written."""
+        start = self._at
+        if self._skip("$("):
+            self._substitution()
+        elif backquoted := self._take(_BACKQUOTED):
+            self.obstacles.add("substitution")
+            self._scan_inner(re.sub(r"\\([\\`$])", r"\1", backquoted[1]))
+        elif self._skip("${"):
+            self.obstacles.add("expansion")
+            self._descend()
+            self._interpolated("}")
+            self._depth -= 1
+        elif self._skip("$"):
+            following = self._text[self._at : self._at + 1]
+            if following not in ("", " ", "\t", "\n", '"'):
+                self.obstacles.add("substitution" if following == "[" else "expansion")
+            self._skip("$")
+        return self._text[start : self._at] or None
+
+    def _interpolated(self, closer: str) -> str:
+        parts: list[str] = []
+        while self._at < len(self._text):
+            if expansion := self._expansion():
+                parts.append(expansion)
+                continue
+            character, following = self._text[self._at], self._text[self._at + 1 : self._at + 2]
+            self._at += 1
+            if character == closer:
+                return "".join(parts)
+            if character == "\\" and following in ("$", "`", '"', "\\", "\n"):
+                character, self._at = following.strip("\n"), self._at + 1
+            elif character == "!" and closer and _HISTORY.match(character + following):
+                self.obstacles.add("expansion")
+            parts.append(character)
+        if closer:
+            self.obstacles.add("unparsable")
+        return "".join(parts)

@@ -1,0 +1,133 @@
+"""Puts the scanner's and the grammar's findings together. When in doubt: more commands, and more obstacles."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from supervisor.shell.flags import runs_or_writes
+from supervisor.shell.grammar import MAX_LENGTH, outline
+from supervisor.shell.scanner import Call, Scanner
+from supervisor.shell.simple import Simple, path_arguments
+from supervisor.shell.words import expand_braces, strip_prefixes, word_obstacles
+from supervisor.shell.wrappers import SHELLS, is_wrapper, wrapped
+
+OBSTACLES = (
+    "unparsable",
+    "empty",
+    "hidden_characters",
+    "substitution",
+    "expansion",
+    "redirect",
+    "assignment",
+    "compound",
+    "wrapper",
+    "runs_or_writes",
+)
+_UNWRAP_BUDGET = 8 * MAX_LENGTH
+# Python calls these printable, but they draw nothing, or stand for something that was lost.
+_BLANK_GLYPHS = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc\ufffd\U000e0100-\U000e01ef]"
+)
+
+
+class Script(NamedTuple):
+    commands: tuple[Simple, ...]
+    """The simple commands of plain lists and pipes. Rely on them only if there are no obstacles."""
+    everywhere: tuple[Simple, ...]
+    """Every command that could run, as far as the text shows."""
+    obstacles: tuple[str, ...]
+    """Why no rule may allow it. Empty only if the text is nothing more than `commands`."""
+
+
+def parse(text: str) -> Script:
+    # The character past the limit makes it unparsable; the rest would only fill the cache.
+    return _parse(text[: MAX_LENGTH + 1])
+
+
+@lru_cache(maxsize=128)
+def _parse(text: str) -> Script:
+    scan, tree = Scanner(text), outline(text)
+    obstacles = scan.obstacles | tree.obstacles
+    if not text.replace("\n", "").replace("\t", "").isprintable() or _BLANK_GLYPHS.search(text):
+        obstacles.add("hidden_characters")
+    commands = []
+    for call in scan.calls:
+        words, found = strip_prefixes(call.words)
+        obstacles |= found
+        if words:
+            simple = _simple(tuple(word.text for word in words), call)
+            obstacles.update(word_obstacles(words), _program_obstacles(simple))
+            if call.depth == 0:
+                commands.append(simple)
+    # Only compound commands have a separator with nothing before it, as in `(a); b` and `;;`.
+    if "misplaced_separator" in obstacles and "compound" not in obstacles:
+        obstacles.add("unparsable")
+    if not obstacles and not commands:
+        obstacles.add("empty")
+    if not obstacles:
+        starts = [len(text[: call.start].encode()) for call in scan.calls]
+        if starts != [start for start, _ in tree.commands] or len(commands) != len(starts):
+            obstacles.add("unparsable")
+    nested = [source for _, source in tree.commands] if obstacles & {"compound", "substitution"} else []
+    everywhere, complete = _unwrap(scan.calls, nested)
+    if not complete:
+        obstacles.add("unparsable")
+    return Script(tuple(commands), everywhere, tuple(code for code in OBSTACLES if code in obstacles))
+
+
+def _program_obstacles(simple: Simple) -> Iterator[str]:
+    if is_wrapper(simple.argv, simple.piped):
+        yield "wrapper"
+    if runs_or_writes(simple.argv):
+        yield "runs_or_writes"
+
+
+def _simple(argv: tuple[str, ...], call: Call) -> Simple:
+    paths = dict.fromkeys([*path_arguments(argv), *call.reads, *call.writes])
+    return Simple(argv, tuple(paths), tuple(call.writes), call.feeder is not None)
+
+
+def _unwrap(calls: Iterable[Call], sources: Iterable[str]) -> tuple[tuple[Simple, ...], bool]:
+    """Every command at every layer, outer ones first, and whether the last layer was reached."""
+    found: dict[Simple, None] = {}
+    pending = deque(_with_argv(calls))
+    texts, budget = deque(sources), _UNWRAP_BUDGET
+    seen = set[tuple[str, ...]]()
+    while pending or (texts and budget > 0):
+        if not pending:
+            text = texts.popleft()
+            budget -= len(text)
+            # A text out of its context would add a second copy, without the pipe or the redirect.
+            pending += [(argv, call) for argv, call in _with_argv(Scanner(text).calls) if argv not in seen]
+            continue
+        argv, call = pending.popleft()
+        simple = _simple(argv, call)
+        seen.add(argv)
+        if argv or simple.paths:
+            found[simple] = None
+        budget -= sum(map(len, (*argv, *call.reads, *call.writes))) + len(argv)
+        if not argv or budget <= 0:
+            continue
+        for inner in wrapped(argv):
+            if isinstance(inner, str):
+                texts.append(inner)
+            elif inner:
+                pending.append((inner, call))
+        if simple.program in SHELLS:
+            texts += _standard_input(call)
+    return tuple(found), budget > 0
+
+
+def _with_argv(calls: Iterable[Call]) -> Iterator[tuple[tuple[str, ...], Call]]:
+    return ((expand_braces(strip_prefixes(call.words)[0]), call) for call in calls)
+
+
+def _standard_input(call: Call) -> Iterator[str]:
+    yield from call.documents
+    if feeder := call.feeder:
+        yield from feeder.documents
+        if feeder.words and feeder.words[0].text in ("echo", "printf"):
+            printed = [word.text.replace("\\n", "\n") for word in feeder.words[1:]]
+            yield " ".join(printed[1:] if printed[:1] in (["-e"], ["-n"]) else printed)

@@ -1,0 +1,72 @@
+"""What the shell would make of a command's words: keywords, assignments, braces and globs."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from supervisor.shell.options import git_command, names, program_name
+from supervisor.shell.scanner import Word
+from supervisor.shell.wrappers import ASSIGNMENT, is_interpreter
+
+_BEFORE_COMMAND = names("if then elif else while until do ! { } fi done esac coproc")
+_WITHOUT_COMMAND = names("for select case in [[ ]] repeat foreach")
+_ASSIGNERS = names("export declare typeset local readonly unset let read readarray mapfile getopts")
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_GLOB = re.compile(r"[*?]|\[(?=.)")
+# `~user`, `~+` and zsh's `=program` name places that the text does not show.
+_LOOKUP = re.compile(r"~[^/]|=[^=]")
+_MAX_BRACED = 256
+
+
+def strip_prefixes(words: Sequence[Word]) -> tuple[Sequence[Word], set[str]]:
+    """The words from the program's name on, and the obstacles in what came before."""
+    obstacles, at = set[str](), 0
+    while at < len(words):
+        bare = words[at].bare
+        if bare in _WITHOUT_COMMAND:
+            return (), obstacles | {"compound"}
+        if bare in _BEFORE_COMMAND or bare == "function":
+            obstacles.add("compound")
+            at += bare == "function"
+        elif ASSIGNMENT.match(bare):
+            obstacles.add("assignment")
+        else:
+            break
+        at += 1
+    return words[at:], obstacles
+
+
+def word_obstacles(words: Sequence[Word]) -> Iterator[str]:
+    name, program = words[0], program_name(words[0].text)
+    if program in _ASSIGNERS:
+        yield "assignment"
+    if _GLOB.search(name.bare) or name.text.startswith(("%", "^")):
+        yield "expansion"
+    if any(_LOOKUP.match(word.bare) or _has_braces(word.bare) for word in words):
+        yield "expansion"
+    globs = [word.text for word in words[1:] if _GLOB.search(word.bare)]
+    if any(glob[0] in "-+*?[" for glob in globs):
+        yield "expansion"
+    # Here a file's name could become a script, a subcommand or an output.
+    if globs and (program in ("sed", "gsed", "uniq", "xxd", "printf") or is_interpreter(program)):
+        yield "expansion"
+    if program == "git":
+        arguments = [word.text for word in words[1:]]
+        if set(globs) & set(arguments[: len(arguments) - len(git_command(arguments)) + 1]):
+            yield "expansion"
+
+
+def _has_braces(bare: str) -> bool:
+    inside = bare.partition("{")[2].rpartition("}")[0]
+    return "," in inside or ".." in inside
+
+
+def expand_braces(words: Sequence[Word]) -> tuple[str, ...]:
+    """One list in each word: enough to see `{rm,-rf,x}` and `/{etc,usr}`."""
+    expanded: list[str] = []
+    for text, bare in words:
+        if len(text) <= _MAX_BRACED and _has_braces(bare) and (braces := _BRACES.search(text)):
+            choices = (text[: braces.start()] + choice + text[braces.end() :] for choice in braces[1].split(","))
+            expanded += filter(None, choices)
+        else:
+            expanded.append(text)
+    return tuple(expanded)
