@@ -11,7 +11,7 @@ AGENTS_PYTHON ?= $(call python_where,(3, 10) <= v <= (3, 12))
 AGENTS_DIR ?= .agents
 
 AGENTS := aider claude codex gemini goose interpreter opencode
-DEMO_ADAPTERS := aider claude generic
+DEMO_ADAPTERS := generic $(AGENTS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

@@ -49,6 +49,11 @@ class SessionStarted(Record, tag="session_started", kw_only=True):
     recording: str | None = None  # an imported recording's fingerprint
 
 
+class AgentVersion(Record, tag="agent_version", kw_only=True):
+    version: str | None  # null if it could not be learned
+    verified: bool  # whether the adapter has been checked against it
+
+
 class SessionEnded(Record, tag="session_ended", kw_only=True):
     status: Literal["exited", "interrupted", "imported"]
     exit_code: int | None = None
@@ -97,6 +102,7 @@ class Prompt(Record, tag="prompt", kw_only=True):
     risk: Risk = "unknown"
     reasons: tuple[str, ...] = ()
     sensitive: bool = False
+    recognised: bool = False  # a rule was written for this kind of question
     hastened: bool = False  # read off the screen early, because a key was pressed
 
 
@@ -105,6 +111,7 @@ class PromptText(msgspec.Struct, frozen=True, omit_defaults=True):
     signature: str
     command: str | None = None
     segments: tuple[str, ...] = ()  # the command, cut wherever a wrap cannot be told from a newline
+    tools: tuple[Tool, ...] = ()  # every identity that the screen allows, if there are several
     target: str | None = None  # the path or URL that is asked about
     options: tuple[tuple[str, str], ...] = ()  # each label with its meaning
 
@@ -151,6 +158,7 @@ class Fault(Record, tag="fault", kw_only=True):
 
 AnyRecord = (
     SessionStarted
+    | AgentVersion
     | SessionEnded
     | Output
     | Resize

@@ -9,7 +9,7 @@ from journal.records import Entry, SessionEnded, SessionStarted
 from journal.signing import Signer
 from journal.store import Journal
 from supervisor import tables
-from supervisor.adapters import find_adapter
+from supervisor.adapters.registry import find_adapter
 from supervisor.config import Config
 from supervisor.desk import Decider
 from supervisor.pipeline import Launch, Pipeline, versions

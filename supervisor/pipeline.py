@@ -134,7 +134,7 @@ class Pipeline:
     def _on_finding(self, finding: Finding) -> None:
         match finding:
             case Asked(occurrence=occurrence):
-                self.recorder.record(*prompt_entry(self.recorder.session, finding, self.detector.position))
+                self.recorder.record(*prompt_entry(self.recorder.start, finding, self.detector.position))
                 if occurrence.sighting.type == "credential" and not self.recorder.start.keys_seen:
                     self._masker.withhold_answer()
             case Left():

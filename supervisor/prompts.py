@@ -4,10 +4,13 @@ import hashlib
 
 import msgspec
 
-from journal.records import Entry, Prompt, PromptText
+from journal.records import Entry, Prompt, PromptText, SessionStarted, Tool
 from supervisor.adapters.sighting import Sighting
 from supervisor.detection import Asked, Occurrence
+from supervisor.risk import Rating, rate_command, rate_file
+from supervisor.shell import readings
 from supervisor.terminal.secrets import MASK
+from supervisor.tools import is_name, named_tools, rate_tool, worst
 
 _MAX_SUMMARY = 500
 
@@ -23,31 +26,53 @@ def is_sensitive(sighting: Sighting) -> bool:
 
 
 def prompt_text(occurrence: Occurrence) -> PromptText:
-    sighting = occurrence.sighting
+    sighting, identities = occurrence.sighting, _identities(occurrence.sighting)
     return PromptText(
         summary=sighting.summary[:_MAX_SUMMARY],
         signature=occurrence.signature,
         command=sighting.command.text if sighting.command else None,
         segments=sighting.command.segments if sighting.command else (),
+        tools=identities if len(identities) > 1 else (),
         target=sighting.target,
         options=tuple((option.label, option.meaning) for option in sighting.options),
     )
 
 
-def prompt_entry(session: str, asked: Asked, position: int) -> Entry:
+def rate(sighting: Sighting, workspace: str | None) -> Rating:
+    if sighting.type == "credential":
+        return Rating("high", ("credential",))
+    if sighting.subject == "shell" and (command := sighting.command):
+        return rate_command(readings(command.text, command.segments)[0], workspace, command.partial)
+    if sighting.subject in ("create", "edit", "read"):
+        return rate_file(sighting.subject, sighting.target, workspace)
+    if identities := _identities(sighting):
+        # A name among the arguments is not the call, but it may raise the risk.
+        return rate_tool(worst((*named_tools(sighting.shown), *identities[::-1])))
+    return Rating("high", ("trust",)) if sighting.subject == "trust" else Rating("unknown", ())
+
+
+def _identities(sighting: Sighting) -> tuple[Tool, ...]:
+    """An identity is a fact, which cannot be erased, so it must not be able to carry text."""
+    return tuple(dict.fromkeys(tool for tool in sighting.tools if is_name(tool.server) and is_name(tool.tool)))
+
+
+def prompt_entry(start: SessionStarted, asked: Asked, position: int) -> Entry:
     occurrence, sighting = asked.occurrence, asked.occurrence.sighting
+    rating, identities = rate(sighting, start.directory), _identities(sighting)
     record = Prompt(
         at=asked.at,
-        prompt=prompt_id(session, occurrence),
+        prompt=prompt_id(start.session, occurrence),
         revision=occurrence.revision,
         appeared=occurrence.appeared,
         position=position,
         type=sighting.type,
         subject=sighting.subject,
         partial=bool(sighting.command and sighting.command.partial),
-        tool=sighting.tools[0] if sighting.tools else None,
+        tool=identities[0] if identities else None,
         tool_inferred=sighting.tool_inferred,
-        risk="high" if sighting.type == "credential" else "unknown",
+        risk=rating.risk,
+        reasons=rating.reasons,
+        recognised=sighting.recognised,
         sensitive=is_sensitive(sighting),
         hastened=asked.hastened,
     )

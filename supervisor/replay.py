@@ -10,7 +10,7 @@ from journal.errors import InputError
 from journal.records import Entry
 from journal.store import Journal
 from supervisor import transcript
-from supervisor.adapters import find_adapter
+from supervisor.adapters.registry import find_adapter
 from supervisor.adapters.view import Mode
 from supervisor.detection import Asked, Detector, Finding, Left
 from supervisor.pipeline import Launch, versions
@@ -42,7 +42,7 @@ def replay(journal: Journal, session: Session, progress: Callable[[int], None] =
 
     def on_finding(finding: Finding) -> None:
         if isinstance(finding, Asked):
-            result.replayed.append(_describe(prompt_entry(session.id, finding, detector.position)))
+            result.replayed.append(_describe(prompt_entry(start, finding, detector.position)))
         elif isinstance(finding, Left) and finding.occurrence.answered is None:
             result.replayed.append(_unanswered(finding.at))
 

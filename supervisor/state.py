@@ -28,6 +28,8 @@ class Session(msgspec.Struct, kw_only=True):
     host: str | None
     directory: str | None
     program: str | None
+    agent_version: str | None = None
+    verified: bool | None = None  # null where there is no vendor's program to verify
     prompts: int = 0
     source: Source
     content: Literal["masked", "none", "erased"]
@@ -117,6 +119,8 @@ class State:
         session.records = record.n
         if isinstance(record, records.SessionEnded):
             self._end(session, record)
+        elif isinstance(record, records.AgentVersion):
+            session.agent_version, session.verified = record.version, record.verified
         elif isinstance(record, records.Prompt):
             self._ask(session, record, data)
         elif isinstance(record, Settling) and (prompt := self.prompts.get(record.prompt)):

@@ -13,6 +13,8 @@ CREATE TABLE sessions (
     host TEXT,
     directory TEXT,
     program TEXT,
+    agent_version TEXT,
+    verified INTEGER,
     prompts INTEGER,
     source TEXT,
     content TEXT,

@@ -4,13 +4,14 @@ import re
 from functools import partial
 
 from journal.records import Subject
-from supervisor.adapters.base import Adapter
+from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import LineKeys, Meaning, Option, Sighting
 from supervisor.adapters.view import View
 from supervisor.adapters.wrapping import unwrap
 from supervisor.terminal.screen import BRACKETED_PASTE
 
 _QUESTION = re.compile(r"(?P<question>.*?)\s*\(Y\)es/\(N\)o(?P<more>[^\[]*)\[(?P<default>Yes|No)\]:(?P<typed>.*)")
+_KNOWN = re.compile(r"output to the chat|fix (?:lint|test) errors|to \.gitignore")
 _REFUSAL = "Please answer with one of"
 # The first match wins, so the riskier wording comes first.
 _SUBJECTS: dict[str, Subject] = {
@@ -51,6 +52,7 @@ def read(view: View) -> Sighting | None:
         target=None if subject in ("shell", "other") else "".join(rows) or (named[1] if named else None),
         detail=about.text if subject == "other" else "",
         options=tuple(options),
+        known=bool(_KNOWN.search(question)),
         anchor=view.row(top),
         typed=asked["typed"].strip(),
         in_line_editor=BRACKETED_PASTE in view.screen.private_modes,
@@ -94,4 +96,10 @@ def _subject_rows(view: View, top: int, plain: bool) -> tuple[list[str], bool]:
     return rows, y == view.first and len(view.screen.scrollback) == view.screen.scrollback.maxlen
 
 
-ADAPTER = Adapter(id="aider", executables=("aider",), read=read, chatting=chatting, cue=re.compile(r"(?:Yes|No)\]: "))
+ADAPTER = Adapter(
+    id="aider",
+    product=Product(executable="aider", names=("aider",), verified=("0.86.2",)),
+    read=read,
+    chatting=chatting,
+    cue=re.compile(r"(?:Yes|No)\]: "),
+)

@@ -13,12 +13,22 @@ def _never(view: View) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Product:
+    """The program that an adapter is for."""
+
+    executable: str
+    names: tuple[str, ...]  # what it calls itself in the output of --version
+    package: str | None = None  # how the name of its npm package starts
+    verified: tuple[str, ...] = ()  # the versions whose dialogs and keys have been checked
+
+
+@dataclass(frozen=True, kw_only=True)
 class Adapter:
     """Reads one agent's questions off the screen. Its functions do no I/O, read no clock and keep no state."""
 
     id: str
     version: str = "1"  # changes whenever the same output could give other prompts
-    executables: tuple[str, ...] = ()
+    product: Product | None = None
     read: Callable[[View], Sighting | None]
     # True while the screen shows the agent's own input box or its model's text, which ask nothing whatever they say.
     chatting: Callable[[View], bool] = _never

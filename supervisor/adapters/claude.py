@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from journal.records import Subject, Tool
 from supervisor.adapters import menus
-from supervisor.adapters.base import Adapter
+from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import Command, MenuKeys, Sighting
 from supervisor.adapters.view import View
 from supervisor.adapters.wrapping import unwrap
@@ -57,7 +57,7 @@ def read(view: View) -> Sighting | None:
     if any(
         re.search(r"(?i)\btrust\b|^Yes, proceed", option.label) for option in menu.options if len(option.label) < 40
     ):
-        return _trust(sighting, body)
+        return menus.as_trust(sighting, body)
     if not re.search(r"(?i)^yes\b", menu.options[0].label) or re.match(r"\s*(?:Ask\b|☐|←)", body[0] if body else ""):
         if "navigate" in hints:  # the options are the model's, so they grant nothing
             return replace(sighting, options=tuple(option._replace(meaning="other") for option in menu.options))
@@ -88,12 +88,6 @@ def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:
 def _is_rule(view: View, y: int, strokes: str) -> bool:
     text = view.row(y).text
     return len(text) >= 8 and text[0] in strokes and text.startswith(text[0] * 8)
-
-
-def _trust(sighting: Sighting, body: list[str]) -> Sighting:
-    options = tuple(o._replace(meaning="always") if o.meaning == "once" else o for o in sighting.options)
-    folder = next((row.strip() for row in body if re.match(r"\s*[/~]", row)), None)
-    return replace(sighting, type="permission", subject="trust", target=folder, options=options)
 
 
 def _permission(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
@@ -163,9 +157,15 @@ def _tool_call(sighting: Sighting, head: list[str], content: list[str], notes: l
         return replace(sighting, subject="other", detail=head[0].partition("(")[0] if head else "")
     name = found[2].strip()
     inferred = not re.fullmatch(r"[a-z0-9_.-]+", name)
-    arguments = tuple((name.strip(" │"), value) for name, _, value in (row.partition(": ") for row in content))
     tool = Tool(found[1], re.sub(r"\s+", "_", name.lower()) if inferred else name)
-    return replace(sighting, tools=(tool,), tool_inferred=inferred, arguments=arguments)
+    return replace(sighting, tools=(tool,), tool_inferred=inferred, arguments=menus.named_values(content))
 
 
-ADAPTER = Adapter(id="claude", executables=("claude",), read=read, chatting=chatting)
+ADAPTER = Adapter(
+    id="claude",
+    read=read,
+    chatting=chatting,
+    product=Product(
+        executable="claude", names=("claude code",), package="@anthropic-ai/claude-code", verified=("2.1.358",)
+    ),
+)

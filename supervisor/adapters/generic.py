@@ -1,12 +1,14 @@
 """Questions that any program may ask: yes or no, a choice from a menu, or a credential."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from supervisor.adapters import menus
 from supervisor.adapters.base import Adapter
 from supervisor.adapters.sighting import LineKeys, Meaning, MenuKeys, Option, Sighting
 from supervisor.adapters.view import Mode, View
+from supervisor.tools import named_tools, worst
 
 SURE, DOUBTFUL = 0.1, 0.6  # seconds of waiting that tell a question from a pause in the output
 
@@ -19,6 +21,7 @@ _CHOICES = (
     r"|'yes',? (?:or )?'no'[^:?\n]{0,40}|[\[(]y[\])]es[/,] ?[\[(]n[\])]o\b[^:?\n]{0,60}"
 )
 _YES_NO = re.compile(rf"(?i)({_CHOICES})[\])]*[\s?:]*(?:[\[(](?:default\W+)?(\w+)[\])])?[\s?:>›»]*$")
+_ANSWERED = re.compile(rf"(?i){_CHOICES}")
 _DEFAULTED = re.compile(r"(?i)\? ?[\[(](yes|no|y|n)[\])]:? ?$")
 _QUESTION = re.compile(r"[\w'\"’”)\]] ?[?？] ?$")
 _PICK = re.compile(r"(?i)^#\? $|\b(?:choose|choice|select(?:ion)?|pick|option|number|which)\b.*[:?>#] ?$")
@@ -66,7 +69,36 @@ def could_answer(line: str) -> bool:
 
 
 def read(view: View) -> Sighting | None:
-    return _on_cursor_line(view) or _menu(view)
+    sighting = _on_cursor_line(view) or _menu(view)
+    return sighting and _with_tool(view, sighting)
+
+
+def _with_tool(view: View, sighting: Sighting) -> Sighting:
+    """A question is about a tool if one is named in it, or in the lines that lead up to it."""
+    cells = sighting.options[0].cells if sighting.options else None
+    y = cells[0] - 1 if cells else view.y
+    lines: list[str] = []
+    while y >= view.first and len(lines) < 16 and lines[:2] != ["", ""]:
+        line = view.line(y)
+        if lines and _ANSWERED.search(line.text):
+            break
+        lines.insert(0, line.text)
+        y = line.top - 1
+    tools = named_tools("\n".join(lines)) if sighting.type != "credential" else ()
+    if not tools:
+        return sighting
+    # The question's own words may quote the arguments, which are not journalled.
+    return replace(
+        sighting,
+        type="permission",
+        subject="mcp",
+        question="Call tool",
+        tools=(worst(tools), *tools),
+        arguments=tuple(
+            re.findall(r'([\w.-]+)"?(?:=|": |: )("[^"]*"|[^\s,)]+)', "\n".join(lines).partition("mcp__")[2])
+        ),
+        shown="\n".join(lines),
+    )
 
 
 def read_intruder(view: View) -> Sighting | None:
@@ -138,6 +170,7 @@ def _yes_no(view: View, question: str, choices: str, stated: str | None, patienc
         anchor=view.cursor_line.anchor,
         line=view.before_cursor,
         patience=patience,
+        known=patience == SURE,
     )
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from supervisor.adapters.sighting import Meaning, Option
+from supervisor.adapters.sighting import Meaning, Option, Sighting
 
 _MAX_HEIGHT = 60
 _DENIES = re.compile(
@@ -111,6 +112,24 @@ def paragraph_above(rows: Sequence[str], y: int) -> tuple[str, int]:
     while start > 0 and re.search(r"\w", rows[start - 1]):
         start -= 1
     return " ".join(row.strip() for row in rows[start:end]), start
+
+
+def named_values(rows: Sequence[str]) -> tuple[tuple[str, str], ...]:
+    """A tool's arguments, shown as `name: value`. Any other row goes on from the one before."""
+    values: list[tuple[str, str]] = []
+    for row in filter(None, (row.strip(" │") for row in rows)):
+        if named := re.match(r"([\w.-]+): ?(.*)", row):
+            values.append((named[1], named[2]))
+        elif values:
+            values[-1] = values[-1][0], f"{values[-1][1]} {row}"
+    return tuple(values)
+
+
+def as_trust(sighting: Sighting, body: Sequence[str]) -> Sighting:
+    """Trust is saved, so it has no "once"."""
+    options = tuple(o._replace(meaning="always") if o.meaning == "once" else o for o in sighting.options)
+    folder = next((found[1] for row in body if (found := re.match(r"\W*?(?:You are in )?([/~].*)", row))), None)
+    return replace(sighting, type="permission", subject="trust", target=folder, options=options)
 
 
 def headline(rows: Sequence[str]) -> str:

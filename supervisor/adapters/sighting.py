@@ -67,6 +67,7 @@ class Sighting:
     highlight: int | None = None
     shown: str = ""  # the dialog's other text: a secret in it makes the prompt sensitive
     pattern: str | None = None  # the name of the configured pattern that matched
+    known: bool = False  # a rule was written for this question, though its subject is `other`
     loading: bool = False  # the dialog has a placeholder where its subject will be
     blocked: str | None = None  # why the dialog takes no keys just now
     editing: bool = False  # the highlighted option is a text field
@@ -75,6 +76,10 @@ class Sighting:
     typed: str = ""
     in_line_editor: bool = False  # it waits for as long as its editor is on, whatever is printed over it
     patience: float = 0.0  # how long it must stay before we believe it
+
+    @property
+    def recognised(self) -> bool:
+        return self.known or self.subject != "other" or self.pattern is not None
 
     @property
     def summary(self) -> str:

@@ -1,19 +1,29 @@
 """Puts a command that an agent wrapped back together, and keeps track of what the screen cannot tell."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from supervisor.adapters.sighting import Command
 from supervisor.terminal.rows import width as character_width
 
+_CLIPPED = re.compile(r"\s*\[?(?:…|\.\.\.|[↑↓]) ?(?:first |last )?\+?\d+ (?:more )?(?:lines?|hidden)\b[^;|&$`]*$")
+
 
 def cells(text: str) -> int:
     return len(text) if text.isascii() else sum(map(character_width, text))
 
 
-def unwrap(rows: Sequence[str], width: int, *, breaks_after: str = "", partial: bool = False) -> Command:
-    """A row's end is a newline if the next word would have fitted on it. Otherwise it is probably a wrap."""
-    rows = "\n".join(rows).strip("\n").split("\n")
+def unwrap(
+    rows: Sequence[str], width: int, breaks_after: str = "", prefix: str = "", *, partial: bool = False
+) -> Command:
+    """A row's end is a newline if the next word would have fitted on it. Otherwise it is probably a wrap.
+
+    `breaks_after` has the characters, besides a space, after which the agent wraps. `prefix` is its prompt sign.
+    """
+    shown = [row for row in rows if not _CLIPPED.match(row)]
+    partial = partial or len(shown) < len(rows) or any(row.endswith("…") for row in shown)
+    rows = "\n".join(shown).strip("\n").split("\n")
     text, segments = rows[0], [rows[0]]
     for above, below in pairwise(rows):
         tail, head = above.rpartition(" ")[2], below.lstrip(" ").partition(" ")[0]
@@ -26,4 +36,7 @@ def unwrap(rows: Sequence[str], width: int, *, breaks_after: str = "", partial: 
         in_word = (full and (cells(tail + head) > width or not (tail + head).isascii())) or above[-1] in breaks_after
         text += below if in_word or below[0] == " " else " " + below
         segments.append(below)
-    return Command(text, tuple(segments) if len(segments) > 1 else (), partial)
+    if prefix:
+        text, segments[0] = (part.removeprefix(prefix.rstrip())[1:] for part in (text, segments[0]))
+    segments = [segment for segment in segments if segment]
+    return Command(text, tuple(segments) if len(segments) > 1 else (), partial or not text)

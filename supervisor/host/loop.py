@@ -63,6 +63,13 @@ class Host:
         self._watched = True
         self._exit_code: int | None = None
 
+    def when_readable(self, descriptor: int, action: Callable[[], object]) -> None:
+        def once() -> None:
+            del self._readers[descriptor]
+            action()
+
+        self._readers[descriptor] = once
+
     def run(self) -> int:
         os.set_blocking(self._wake, False)
         signal.set_wakeup_fd(self._wake, warn_on_full_buffer=False)

@@ -4,13 +4,13 @@ import os
 import pwd
 
 import pytest
-from agents.driving import ALLOWED, DENIED, allow_one_and_deny_one
+from agents.driving import AGENTS, ALLOWED, DENIED, allow_one_and_deny_one
 from support.paths import EXECUTABLE
 
 pytestmark = pytest.mark.agents
 
 
-@pytest.mark.parametrize("name", ["aider", "claude"])
+@pytest.mark.parametrize("name", AGENTS)
 def test_a_person_allows_one_command_and_denies_one(name, cli, tmp_path):
     status = allow_one_and_deny_one(name, tmp_path, under=[EXECUTABLE, "run", "--adapter", name, "--"])
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from journal.records import Entry
 from supervisor import transcript
-from supervisor.adapters import BUILT_IN
+from supervisor.adapters.registry import BUILT_IN
 from supervisor.config import Config
 from supervisor.importing import play
 from supervisor.state import Prompt, State

@@ -15,6 +15,8 @@ _COMMANDS = {
     "run": "running",
     "sessions": "listing",
     "prompts": "listing",
+    "tools": "listing",
+    "risk": "listing",
     "log": "listing",
     "screen": "transcripts",
     "replay": "transcripts",
@@ -24,6 +26,7 @@ _COMMANDS = {
     "verify": "proofs",
     "checkpoint": "proofs",
     "key": "proofs",
+    "doctor": "doctor",
 }
 
 

@@ -56,11 +56,17 @@ def sessions(limit: int | None, as_json: bool, journal_path: Path) -> None:
             output.print_json(map(session_json, found))
             return
         rows = (
-            (s.id[:SHORT_ID], local_time(s.started), s.name, s.adapter, _status(s), s.prompts, s.user, s.directory)
+            (s.id[:SHORT_ID], local_time(s.started), s.name, _agent(s), _status(s), s.prompts, s.user, s.directory)
             for s in found
         )
-        headings = ("id", "started", "name", "adapter", "status", "prompts", "user", "directory")
+        headings = ("id", "started", "name", "agent", "status", "prompts", "user", "directory")
         output.print_table(headings, rows, "No sessions.")
+
+
+def _agent(session: Session) -> str:
+    return " ".join(
+        filter(None, (session.adapter, session.agent_version, "(unverified)" * (session.verified is False)))
+    )
 
 
 def _status(session: Session) -> str:
@@ -95,6 +101,35 @@ def _prompt_row(prompt: Prompt) -> tuple[object, ...]:
         output.decider_of(prompt),
         output.what_was_asked(prompt),
     )
+
+
+def _print_view(journal_path: Path, view: str, as_json: bool, empty: str) -> None:
+    with _reading(journal_path) as journal:
+        cursor = journal.db.execute(f"SELECT * FROM {view}")
+        names = [column[0] for column in cursor.description]
+        if as_json:
+            output.print_json(dict(zip(names, row, strict=True)) for row in cursor)
+        else:
+            rows = (
+                [local_time(v) if n.endswith("_seen") else v for n, v in zip(names, row, strict=True)] for row in cursor
+            )
+            output.print_table([name.replace("_", " ") for name in names], rows, empty)
+
+
+@click.command()
+@options.as_json
+@options.journal
+def tools(as_json: bool, journal_path: Path) -> None:
+    """List the MCP tools that agents asked to call, with how often each was allowed and denied."""
+    _print_view(journal_path, "tool_calls", as_json, "No tool calls.")
+
+
+@click.command()
+@options.as_json
+@options.journal
+def risk(as_json: bool, journal_path: Path) -> None:
+    """Count the prompts by risk and reason, the highest first."""
+    _print_view(journal_path, "risk", as_json, "No prompts.")
 
 
 @click.command()

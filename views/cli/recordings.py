@@ -7,7 +7,7 @@ import click
 from journal.errors import InputError
 from journal.signing import Signer
 from supervisor import places
-from supervisor.adapters import find_adapter
+from supervisor.adapters.registry import find_adapter
 from supervisor.config import load_config
 from supervisor.importing import import_recording, play
 from supervisor.opening import open_to_write

@@ -16,7 +16,7 @@ import click
 
 from journal.errors import InputError, JournalError, NoJournal
 from supervisor import tables
-from supervisor.adapters import BUILT_IN
+from supervisor.adapters.registry import BUILT_IN
 from supervisor.opening import open_to_read
 from supervisor.state import Prompt
 from views.demo import stand_in

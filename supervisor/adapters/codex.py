@@ -1,0 +1,101 @@
+"""Codex replaces its input box with a bold question, the subject, a `›` menu and key hints."""
+
+import re
+from dataclasses import replace
+
+from journal.records import Tool
+from supervisor.adapters import menus
+from supervisor.adapters.base import Adapter, Product
+from supervisor.adapters.sighting import MenuKeys, Sighting
+from supervisor.adapters.view import View
+from supervisor.adapters.wrapping import unwrap
+from supervisor.terminal.keys import ESCAPE, INTERRUPT
+
+_KEYS = MenuKeys(digits="choose", moves={"up": -1, "down": 1, "k": -1, "j": 1, "ctrl+p": -1, "ctrl+n": 1})
+_ASKS = re.compile(r"  (?:Would you like to|Do you want to|Allow )")
+_TOOL = re.compile(r'Allow the (\S+) MCP server to run tool "([^"]+)"\?')
+
+
+def read(view: View) -> Sighting | None:
+    rows = view.rows
+    if not any("›" in row for row in rows):
+        return None
+    bottom = menus.above_hints(rows, view.last)
+    menu = menus.read_menu(rows, bottom, "›")
+    if not menu or menu.highlight is None or bottom == view.last or menu.column > 2:
+        return None
+    top = _top(view, menu.top)
+    body = rows[top : menu.top]
+    shortcuts = {found[1]: o.meaning for o in menu.options if (found := re.search(r" \((\w)\)$", o.label))}
+    sighting = Sighting(
+        keys=replace(_KEYS, shortcuts={**shortcuts, ESCAPE: "deny", INTERRUPT: "deny"}),
+        question=menus.headline(body),
+        options=menu.options,
+        highlight=menu.highlight,
+        shown="\n".join(body),
+    )
+    question, rest = _split_question(body)
+    if tool := _TOOL.match(question):
+        tools, arguments = (Tool(tool[1], tool[2]),), menus.named_values(rest)
+        return replace(sighting, type="permission", subject="mcp", question=question, tools=tools, arguments=arguments)
+    if "y" not in shortcuts:
+        trusts = re.search(r"(?i)\btrust\b", " ".join([*body, *(option.label for option in menu.options)]))
+        return _trust(sighting, body) if trusts and not question else sighting
+    keys = replace(_KEYS, shortcuts={"n": "deny", **shortcuts, ESCAPE: "deny", INTERRUPT: "deny"})
+    return _approval(view, replace(sighting, keys=keys, question=question), top, menu.top)
+
+
+def _top(view: View, end: int) -> int:
+    """A command may quote the question, but cannot make it bold. Failing that, all below the transcript counts."""
+    start = next((y + 1 for y in range(end - 1, -1, -1) if view.rows[y][:1].strip()), 0)
+    asking = [y for y in range(start, end) if _ASKS.match(view.rows[y])]
+    fields = [y + 1 for y in range(start, end) if re.fullmatch(r"  Field \d+/\d+", view.rows[y])]
+    bold = [y for y in asking if view.style(y, 2).bold]
+    return (fields[:1] or bold[-1:] or asking[:1] or [start])[0]
+
+
+def _split_question(body: list[str]) -> tuple[str, list[str]]:
+    if not body or not _ASKS.match(body[0]):
+        return "", body
+    end = next((y + 1 for y, row in enumerate(body[:4]) if row.endswith("?")), 1)
+    return " ".join(row.strip() for row in body[:end]), body[end:]
+
+
+def _approval(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
+    rows, question = view.rows, sighting.question
+    # The reason is the model's own text, and is in italics.
+    start = next((y for y in range(top, end) if re.match(r"  \$( |$)", rows[y]) and not view.style(y, 2).italic), None)
+    if "edits" in question:
+        listed = re.search(r"(?s)Destination: (.*)", sighting.shown)
+        changed = re.findall(r"(?m)^  (\S+) \(\+\d+ -\d+\)$", sighting.shown)
+        target = re.sub(r"\n *", "", listed[1].strip()) if listed else ", ".join(changed) or None
+        change = next((row for row in reversed(rows[:top]) if row.startswith("• ")), "")
+        return replace(sighting, type="permission", subject="create" if "• Added" in change else "edit", target=target)
+    if start is not None and ("command" in question or not question):
+        command = unwrap([row[2:] for row in rows[start:end]], view.columns - 4, breaks_after="-/", prefix="$ ")
+        question = question or "Would you like to run the following command?"
+        return replace(sighting, type="permission", subject="shell", question=question, command=command)
+    if host := re.search(r'network access to "(.+)"', question):
+        return replace(sighting, type="permission", subject="fetch", target=host[1])
+    return replace(sighting, question=question or menus.headline(rows[top:end]))
+
+
+def _trust(sighting: Sighting, body: list[str]) -> Sighting:
+    """On the folder's question a digit only moves the highlight to yes, but chooses no."""
+    asked = re.search(r"[^.\n]*\?", sighting.shown)
+    sighting = menus.as_trust(replace(sighting, question=asked[0].strip() if asked else sighting.question), body)
+    keys = MenuKeys(digits="move", shortcuts=dict.fromkeys((ESCAPE, INTERRUPT, "n", "2"), "deny"))
+    return replace(sighting, keys=keys) if sighting.target else sighting
+
+
+def chatting(view: View) -> bool:
+    """The input box is a `›` row near the bottom, with the cursor in or below it."""
+    return any(view.row(y).text.startswith("›") for y in range(view.y + 1)) or not view.screen.cursor_shown
+
+
+ADAPTER = Adapter(
+    id="codex",
+    read=read,
+    chatting=chatting,
+    product=Product(executable="codex", names=("codex",), package="@openai/codex", verified=("0.177.3",)),
+)

@@ -1,0 +1,100 @@
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import click
+
+from journal.errors import JournalError, NoJournal
+from journal.signing import Signer
+from journal.verify import verify
+from supervisor import places
+from supervisor.adapters.registry import added_adapters, all_adapters
+from supervisor.config import load_config
+from supervisor.opening import open_to_read
+from supervisor.probe import Probe
+from views.cli import options, output
+
+
+class Check(NamedTuple):
+    check: str
+    status: Literal["ok", "absent", "warning", "failed"]
+    detail: str
+
+
+@click.command()
+@options.as_json
+@options.journal_and_config
+def doctor(as_json: bool, journal_path: Path, config_path: Path | None) -> None:
+    """Check the configuration, the journal, the signing key and the installed agents. Exits 1 if anything fails."""
+    checks = [_configuration(config_path), _journal(journal_path), _key(), *_agents()]
+    if as_json:
+        output.print_json(check._asdict() for check in checks)
+    else:
+        output.print_table(Check._fields, checks, "")
+    sys.exit(int(any(check.status == "failed" for check in checks)))
+
+
+def _configuration(path: Path | None) -> Check:
+    try:
+        load_config(path)
+    except JournalError as error:
+        return Check("configuration", "failed", str(error))
+    path = path or places.default_config()
+    if path.exists():
+        return Check("configuration", "ok", str(path))
+    return Check("configuration", "absent", f"{path}; every question goes to a person")
+
+
+def _journal(path: Path) -> Check:
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    try:
+        with open_to_read(path) as journal:
+            report = verify(journal)
+    except NoJournal:
+        if os.access(folder, os.W_OK):
+            return Check("journal", "absent", f"{path} will be made on first use")
+        return Check("journal", "failed", f"{path} cannot be made, as {folder} is not writable")
+    except JournalError as error:
+        return Check("journal", "failed", str(error))
+    if report.problems:
+        return Check("journal", "failed", f"{path}: {report.problems[0]}")
+    if not (os.access(path, os.W_OK) and os.access(folder, os.W_OK)):
+        return Check("journal", "warning", f"{path} can be read but not written")
+    return _private("journal", path, f"{path}: {output.count(report.records, 'record')}, intact")
+
+
+def _key() -> Check:
+    path = places.signing_key()
+    if not path.exists():
+        return Check("signing key", "absent", f"{path} will be made on first use")
+    try:
+        Signer.load(path)
+    except JournalError as error:
+        return Check("signing key", "failed", str(error))
+    return _private("signing key", path, str(path))
+
+
+def _private(check: str, path: Path, detail: str) -> Check:
+    if path.stat().st_mode & 0o077:
+        return Check(check, "warning", f"other users can use {path}; run chmod 600 on it")
+    return Check(check, "ok", detail)
+
+
+def _agents() -> Iterator[Check]:
+    products = {adapter.id: adapter.product for adapter in all_adapters() if adapter.product}
+    programs = {name: program for name, product in products.items() if (program := shutil.which(product.executable))}
+    probes = {name: Probe(program, products[name]) for name, program in programs.items()}
+    for name, product in products.items():
+        maturity = f"verified with {', '.join(product.verified)}" if product.verified else "experimental"
+        if name not in probes:
+            yield Check(name, "absent", f"not on PATH; the adapter is {maturity}")
+        elif (version := probes[name].finish()) in product.verified:
+            yield Check(name, "ok", f"{programs[name]} is {version}, a verified version")
+        else:
+            yield Check(
+                name, "warning", f"{programs[name]} is {version or 'of an unknown version'}; the adapter is {maturity}"
+            )
+    yield from (Check("adapter", "failed", str(added)) for added in added_adapters() if isinstance(added, JournalError))
