@@ -9,6 +9,7 @@ from supervisor.risk.rating import READ_ONLY, UNKNOWN, Rating, combine
 
 MAX_PATH = 4096
 
+_HOME = re.compile(r"~|\$\{?(?:HOME\b|XDG_)")
 _SYSTEM = re.compile(
     r"/(?:\*?$|(?:bin|boot|dev|etc|lib|lib64|opt|proc|root|run|sbin|sys|usr|var(?!/folders/|/tmp/)"
     r"|private/etc|system|library|applications)(?:/|$)|(?:home|users)(?:/[^/]+)?$)",
@@ -37,7 +38,7 @@ _USUAL_SECRETS = (".env", ".env.local", ".envrc", ".ssh", ".aws", ".netrc", "id_
 
 def inside_workspace(path: str, workspace: str | None) -> str | None:
     """The path relative to the workspace, or None if outside. With no workspace, an absolute path stays absolute."""
-    if path.startswith(("~", "$", "`")):
+    if _HOME.match(path):
         return None
     root = _normalise(workspace or ".")
     full = _normalise(posixpath.join(root, path))
@@ -61,7 +62,8 @@ def is_secret(path: str) -> bool:
 
 
 def _canonical(path: str) -> str:
-    return f"/{_normalise(path)[-MAX_PATH:].lower()}/"
+    # A colon starts a path too, as in `HEAD:.env`.
+    return f"/{_normalise(path)[-MAX_PATH:].lower().replace(':', '/')}/"
 
 
 def rate_path(path: str, workspace: str | None, *, only_read: bool) -> Rating:

@@ -14,7 +14,8 @@ MAX_DEPTH = 32
 
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)+|#[^\n]*")
 _SEPARATOR = re.compile(r"&&|\|\||\|&|[;&|\n]")
-_REDIRECT = re.compile(r"(?:[0-9]{1,9}|\{\w{1,64}\})?(<<<|<<-|<<|>>|<>|>\||[<>]&|[<>](?!\())|(&>>?)")
+_REDIRECT = re.compile(r"[0-9]{0,9}(<<<|<<-|<<|>>|<>|>\||[<>]&|[<>](?!\())|(&>>?)")
+_COMMAND_END = re.compile(r"[ \t]*(?:[;|\n]|&(?!>)|\Z)")
 _LITERAL = re.compile(r"[^ \t\n;&|()<>\\'\"`$]+")
 _SINGLE_QUOTED = re.compile(r"'([^']*)('?)")
 _ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*)('?)", re.DOTALL)
@@ -111,6 +112,9 @@ class Scanner:
                     self._redirect(call, redirect)
                 elif (word := self._word()).bare:
                     call.words.append(word)
+                    # Such a word is part of the redirect: `{name}>` assigns to a variable.
+                    if self._text.startswith(("<", ">"), self._at) and (word.bare[0] == "{" or word.bare.isdigit()):
+                        self.obstacles.add("redirect")
         if awaited or nested:
             self.obstacles.add("unparsable")
 
@@ -120,8 +124,8 @@ class Scanner:
         target = self._word()
         duplicate = operator in (">&", "<&") and target.text in ("0", "1", "2", "-")
         discarded = target.text == "/dev/null" and operator in (">", ">>", "<", "&>", "&>>")
-        # `{name}>` assigns to a variable.
-        if (duplicate or discarded) and not redirect[0].startswith("{"):
+        # To a POSIX shell `a &>/dev/null b` is two commands.
+        if (duplicate or discarded) and (redirect[1] or _COMMAND_END.match(self._text, self._at)):
             return
         self.obstacles.add("redirect")
         if operator == "<<<":
@@ -185,6 +189,9 @@ class Scanner:
             value, certain = decode_escapes(quoted[1])
             if not certain:
                 self.obstacles.add("hidden_characters")
+            # A shell without this form of quoting ends the string at `\'`, and runs the rest.
+            if "'" in quoted[1]:
+                self.obstacles.add("expansion")
             return value
         if self._skip('$"'):
             self.obstacles.add("expansion")

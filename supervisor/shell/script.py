@@ -94,17 +94,14 @@ def _unwrap(calls: Iterable[Call], sources: Iterable[str]) -> tuple[tuple[Simple
     found: dict[Simple, None] = {}
     pending = deque(_with_argv(calls))
     texts, budget = deque(sources), _UNWRAP_BUDGET
-    seen = set[tuple[str, ...]]()
     while pending or (texts and budget > 0):
         if not pending:
             text = texts.popleft()
             budget -= len(text)
-            # A text out of its context would add a second copy, without the pipe or the redirect.
-            pending += [(argv, call) for argv, call in _with_argv(Scanner(text).calls) if argv not in seen]
+            pending += _with_argv(Scanner(text).calls)
             continue
         argv, call = pending.popleft()
         simple = _simple(argv, call)
-        seen.add(argv)
         if argv or simple.paths:
             found[simple] = None
         budget -= sum(map(len, (*argv, *call.reads, *call.writes))) + len(argv)

@@ -8,7 +8,7 @@ from supervisor.shell.options import has_option, names, program_name
 
 _TAKE_FILES = names("cat cd cp du head less ln ls mkdir more mv pushd rm rmdir shred stat tail tee touch unlink wc")
 _PATTERN_FIRST = names("grep egrep fgrep rg sed awk")
-_PATH = re.compile(r"[/~]|\.\.?/|\$\{?HOME|(?=\S*$)(?:\.|.*/|.*\.[A-Za-z*]\w*$)")
+_PATH = re.compile(r"[/~]|\.\.?/|.*/\.\.(?:/|$)|id_(?:rsa|ed25519)$|\$\{?HOME|(?=\S*$)(?:\.|.*/|.*\.[A-Za-z*]\w*$)")
 _REMOTE = re.compile(r"[a-z][a-z0-9+]*://")
 _LABEL = re.compile(r"(?:[\w.-]+=|-[A-Za-z]+)?(?:@|file://)?")
 

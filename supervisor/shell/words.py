@@ -39,7 +39,7 @@ def word_obstacles(words: Sequence[Word]) -> Iterator[str]:
     name, program = words[0], program_name(words[0].text)
     if program in _ASSIGNERS:
         yield "assignment"
-    if _GLOB.search(name.bare) or name.text.startswith(("%", "^")):
+    if _GLOB.search(name.bare) or "[" in name.bare[1:] or name.text.startswith(("%", "^")):
         yield "expansion"
     if any(_LOOKUP.match(word.bare) or _has_braces(word.bare) for word in words):
         yield "expansion"
