@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from supervisor.terminal.charsets import SLOTS
+
 if TYPE_CHECKING:
     from supervisor.terminal.screen import Screen
 
@@ -18,8 +20,6 @@ _SIMPLE = {
     "\f": "linefeed",
     "\r": "carriage_return",
     "\r\n": "newline",
-    "\x0e": "shift_out",
-    "\x0f": "shift_in",
     "\x1b7": "save_cursor",
     "\x1b8": "restore_cursor",
     "\x1bD": "index",
@@ -29,6 +29,7 @@ _SIMPLE = {
     "\x1bc": "reset",
     "\x1b#8": "alignment_display",
 }
+_SHIFTS = {"\x0f": 0, "\x0e": 1, "\x1bn": 2, "\x1bo": 3}
 # Keyed by private marker, intermediates and final character; then how many parameters the method takes.
 _CSI = {
     "@": ("insert_characters", 1),
@@ -56,7 +57,7 @@ _CSI = {
     "a": ("cursor_forward", 1),
     "b": ("repeat", 1),
     "d": ("cursor_to_line", 1),
-    "e": ("cursor_down", 1),
+    "e": ("cursor_down_past_margin", 1),
     "f": ("cursor_position", 2),
     "g": ("clear_tab_stop", 1),
     "h": ("set_mode", 32),
@@ -84,24 +85,28 @@ def interpret(screen: "Screen", control: str) -> Action:
     if control in _SIMPLE:
         action: Action = getattr(screen, _SIMPLE[control])
         return action
-    if control[1:2] in ("(", ")") and len(control) == 3:
+    if control in _SHIFTS:
+        return partial(screen.select_charset, _SHIFTS[control])
+    if control[1:2] in SLOTS and len(control) == 3:
         return partial(screen.define_charset, control[2], control[1])
     if control[1:2] != "[":
         return ignore
-    if embedded := _EMBEDDED.findall(control):
+    if not (parts := _CSI_PARTS.fullmatch(control)):
+        if not (embedded := _EMBEDDED.findall(control)):
+            return ignore
         steps = [interpret(screen, part) for part in (*embedded, _EMBEDDED.sub("", control))]
         return lambda: [step() for step in steps]
-    if not (parts := _CSI_PARTS.fullmatch(control)):
-        return ignore
     marker, parameters, final = parts.groups()
     if marker + final == "m":
         return partial(screen.select_style, parameters, {})
     if marker + final not in _CSI:
         return ignore
     method, count = _CSI[marker + final]
-    numbers = [_number(group.partition(":")[0]) for group in parameters.split(";")[:count]]
+    numbers = map(_number, parameters.split(";")[:count])
     return partial(getattr(screen, method), *numbers)
 
 
-def _number(digits: str) -> int:
-    return min(int(digits.lstrip("0")[:9] or 0), _MAX_PARAMETER)
+def _number(group: str) -> int:
+    if len(group) < 5 and group.isdigit():
+        return int(group)
+    return min(int(group.partition(":")[0].lstrip("0")[:9] or 0), _MAX_PARAMETER)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from supervisor.terminal.tokens import SEQUENCE
+
 MIN_STRETCH = 8192
 COLOURS = re.compile(r"\x1b\[[0-9:;]*[mK]")
 _OTHER_SEQUENCE = re.compile(r"\x1b(?!\[[0-9:;]*[mK])")
@@ -12,16 +14,21 @@ def stretches(text: str) -> Iterator[tuple[str, bool]]:
     """Cut the text into pieces, each with whether it is many whole lines that move the cursor only downwards."""
     done = start = 0
     while len(text) - start >= MIN_STRETCH:
-        other = _OTHER_SEQUENCE.search(text, start) if text.find("\x1b", start) >= 0 else None
+        # No stretch fits before a sequence this near, so those in between need no look.
+        near = text.rfind("\x1b", start, start + MIN_STRETCH)
+        other = _OTHER_SEQUENCE.match(text, near) if near >= 0 else None
+        if not other and text.find("\x1b", start) >= 0:
+            other = _OTHER_SEQUENCE.search(text, start)
         end = other.start() if other else len(text)
-        first, last = text.find("\r\n", start, end) + 2, text.rfind("\r\n", start, end) + 2
-        # After the start of a control string, the lines are its payload.
-        in_string = start > 0 and text[start] in "]PX^_"
-        if last - first >= MIN_STRETCH and not in_string and not _shifts_charset(text, first, last):
-            yield text[done:first], False
-            yield text[first:last], True
-            done = last
-        start = end + 1
+        if end - start >= MIN_STRETCH:
+            first, last = text.find("\r\n", start, end) + 2, text.rfind("\r\n", start, end) + 2
+            if last - first >= MIN_STRETCH and not _shifts_charset(text, first, last):
+                yield text[done:first], False
+                yield text[first:last], True
+                done = last
+        # Line ends inside a sequence belong to it.
+        sequence = SEQUENCE.match(text, end)
+        start = sequence.end() if sequence else end
     yield text[done:], False
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from wcwidth import wcwidth
 
-from supervisor.terminal.styles import PLAIN
+from supervisor.terminal.styles import EMPTY, emptied
 
 WIDE_TAIL = "\0"  # the second cell of a wide character
 # Anything outside these well-known ranges has its width looked up.
@@ -14,13 +14,18 @@ NOT_NARROW = re.compile(r"[^ -\xac\xae-\u02ff\u2010-\u2027\u2190-\u22ff\u2500-\u
 _FIRST_CLUSTER = 0x100000
 _MAX_CLUSTERS = 4096
 _MAX_CLUSTER_LENGTH = 32
+# Where wcwidth has its own opinion, and terminals another: separators, Hangul fillers, trigrams and flags' letters.
+_ONE_CELL = re.compile(r"[\xad\u2028\u2029\u2630-\u2637\u268a-\u268f\u4dc0-\u4dff\uffa0\U0001f1e6-\U0001f1ff]")
 
 
 @lru_cache(maxsize=4096)
 def width(char: str) -> int:
-    if unicodedata.category(char) == "Mc" or "\U0001f3fb" <= char <= "\U0001f3ff":
+    if _ONE_CELL.match(char):
+        return 1
+    category = unicodedata.category(char)
+    if category == "Mc" or char == "\u3164" or "\U0001f3fb" <= char <= "\U0001f3ff":
         return 2 if unicodedata.east_asian_width(char) == "W" else 1  # terminals give these cells of their own
-    return 1 if "\U0001f1e6" <= char <= "\U0001f1ff" else max(int(wcwidth(char)), 0)
+    return 0 if category == "Cf" else max(int(wcwidth(char)), 0)
 
 
 class Row:
@@ -34,39 +39,51 @@ class Row:
         self.continues = continues  # the terminal wrapped the row above into this one
 
     def write(self, x: int, text: str, style: str) -> None:
-        old, styles, end = self.text, self.styles, x + len(text)
-        if x >= len(old):
-            self.text = old.ljust(x) + text
-            self.styles = styles.ljust(x, PLAIN) + style * len(text)
+        old, styles = self.text, self.styles
+        gap = x - len(old)
+        if gap >= 0:
+            if gap:
+                old, styles = old + " " * gap, styles + EMPTY * gap
+            self.text = old + text
+            self.styles = styles + style * len(text)
             return
+        end = x + len(text)
         if WIDE_TAIL in old:
-            old = _part(_part(old, x), end)
+            self._part(x, style)
+            self._part(end, style)
+            old, styles = self.text, self.styles
         self.text = old[:x] + text + old[end:]
         self.styles = styles[:x] + style * len(text) + styles[end:]
 
     def erase(self, start: int, end: int, style: str) -> None:
-        if style == PLAIN and end >= len(self.text):
+        if style == EMPTY and end >= len(self.text):
             self.cut(start)
         elif start < end:
             self.write(start, " " * (end - start), style)
 
-    def cut(self, x: int) -> None:
-        if x < len(self.text):
-            self.text, self.styles = _part(self.text, x)[:x], self.styles[:x]
+    def cut(self, x: int, style: str = EMPTY) -> None:
+        if not x:
+            self.text = self.styles = ""
+        elif x < len(self.text):
+            self._part(x, style)
+            self.text, self.styles = self.text[:x], self.styles[:x]
 
     def insert(self, x: int, count: int, style: str, columns: int) -> None:
-        text, styles = _part(self.text, x).ljust(x), self.styles.ljust(x, PLAIN)
+        self._part(x, style)
+        text, styles = self.text.ljust(x), self.styles.ljust(x, EMPTY)
         self.text, self.styles = text[:x] + " " * count + text[x:], styles[:x] + style * count + styles[x:]
-        self.cut(columns)
+        self.cut(columns, style)
 
-    def delete(self, x: int, count: int) -> None:
-        text = _part(_part(self.text, x), x + count)
-        self.text, self.styles = text[:x] + text[x + count :], self.styles[:x] + self.styles[x + count :]
+    def delete(self, x: int, count: int, style: str) -> None:
+        self._part(x, style)
+        self._part(x + count, style)
+        self.text, self.styles = self.text[:x] + self.text[x + count :], self.styles[:x] + self.styles[x + count :]
 
-
-def _part(text: str, x: int) -> str:
-    """Blank the wide character, if any, that a cut before cell `x` would halve."""
-    return text[: x - 1] + "  " + text[x + 1 :] if x and text[x : x + 1] == WIDE_TAIL else text
+    def _part(self, x: int, style: str) -> None:
+        """Erase the wide character, if any, that a cut before cell `x` would halve."""
+        if x and self.text[x : x + 1] == WIDE_TAIL:
+            self.text = self.text[: x - 1] + "  " + self.text[x + 1 :]
+            self.styles = self.styles[: x - 1] + emptied(style) * 2 + self.styles[x + 1 :]
 
 
 class Clusters:
@@ -76,43 +93,15 @@ class Clusters:
         self._texts: dict[int, str] = {ord(WIDE_TAIL): ""}
         self._cells: dict[str, str] = {}
 
-    def cell(self, text: str) -> str:
+    def cell(self, text: str, otherwise: str = "\ufffd") -> str:
         if len(text) == 1 and ord(text) < _FIRST_CLUSTER:
             return text
         if text not in self._cells:
             if len(self._cells) >= _MAX_CLUSTERS or len(text) > _MAX_CLUSTER_LENGTH:
-                return "\ufffd"
+                return otherwise
             self._texts[_FIRST_CLUSTER + len(self._cells)] = text
             self._cells[text] = chr(_FIRST_CLUSTER + len(self._cells))
         return self._cells[text]
 
     def text(self, cells: str) -> str:
-        return cells.translate(self._texts) if self._cells else cells.replace(WIDE_TAIL, "")
-
-
-def reflow(rows: list[Row], old: int, new: int, cursor_row: Row) -> list[Row]:
-    """Wrap lines afresh for a new width. The cursor's line is left for the program to redraw."""
-    lines: list[list[Row]] = []
-    for row in rows:
-        if row.continues and lines:
-            lines[-1].append(row)
-        else:
-            lines.append([row])
-    result = []
-    for line in lines:
-        if cursor_row in line or (len(line) == 1 and len(line[0].text.rstrip(" ")) <= new):
-            for row in line:
-                row.cut(new)
-            result += line
-            continue
-        text = "".join(row.text.ljust(old) for row in line).rstrip(" ")
-        styles = "".join(row.styles.ljust(old, PLAIN) for row in line)
-        row, start = line[0], 0
-        while True:
-            end = min(start + new - (text[start + new : start + new + 1] == WIDE_TAIL), len(text))
-            row.text, row.styles = text[start:end], styles[start:end]
-            result.append(row)
-            if end == len(text):
-                break
-            row, start = Row(continues=True), end
-    return result
+        return cells.translate(self._texts) if self._cells and not cells.isascii() else cells.replace(WIDE_TAIL, "")

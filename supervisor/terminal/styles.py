@@ -1,11 +1,15 @@
 """Colours and attributes. A screen numbers the styles it meets, and stores each cell's as one character."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 Color = int | str | None  # a palette index, "#rrggbb", or the terminal's default
 
 PLAIN = "\0"
-_MAX_STYLES = 20_000
+# A style's code is even. The odd code after it marks a cell that was erased or never written, which a reflow may drop.
+EMPTY = "\1"
+_MAX_STYLES = 50_000
+_SWEEP_AFTER = 20_000
 _ON = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 7: "reverse", 8: "hidden", 9: "strike", 21: "underline"}
 _OFF = {22: ("bold", "dim"), 23: ("italic",), 24: ("underline",), 27: ("reverse",), 28: ("hidden",), 29: ("strike",)}
 
@@ -32,44 +36,81 @@ class Style(NamedTuple):
         return f"\x1b[{';'.join(codes)}m"
 
 
+def emptied(code: str) -> str:
+    return chr(ord(code) | 1)
+
+
+def is_empty(code: str) -> bool:
+    return ord(code) % 2 == 1
+
+
 class Palette:
     def __init__(self) -> None:
         self._styles = [Style()]
         self._codes = {Style(): PLAIN}
-        self.backgrounds = {PLAIN: PLAIN}  # what an erase leaves behind in each style
+        self._free: list[int] = []
+        self._new_since_sweep = 0
+        self.backgrounds = {PLAIN: EMPTY}  # what an erase leaves behind in each style
 
     def __getitem__(self, code: str) -> Style:
-        return self._styles[ord(code)]
+        return self._styles[ord(code) // 2]
+
+    @property
+    def needs_sweep(self) -> bool:
+        return self._new_since_sweep >= _SWEEP_AFTER
 
     def code(self, style: Style) -> str:
         if style not in self._codes:
-            if len(self._styles) >= _MAX_STYLES:
+            self._new_since_sweep += 1
+            if len(self._codes) >= _MAX_STYLES:
                 return PLAIN
-            code = self._codes[style] = chr(len(self._styles))
-            self._styles.append(style)
-            self.backgrounds[code] = self.code(Style(bg=style.bg))
+            if self._free:
+                number = self._free.pop()
+                self._styles[number] = style
+            else:
+                number = len(self._styles)
+                self._styles.append(style)
+            code = self._codes[style] = chr(2 * number)
+            self.backgrounds[code] = emptied(self.code(Style(bg=style.bg)))
         return self._codes[style]
+
+    def sweep(self, in_use: set[str]) -> None:
+        """Free every other code, so that an animated gradient cannot use them all up."""
+        kept = {chr(ord(code) & ~1) for code in in_use} | {PLAIN}
+        kept |= {chr(ord(self.backgrounds[code]) - 1) for code in kept}
+        for code in self.backgrounds.keys() - kept:
+            del self._codes[self[code]], self.backgrounds[code]
+            self._free.append(ord(code) // 2)
+        self._new_since_sweep = 0
 
     def select(self, code: str, parameters: str) -> str:
         """Apply an SGR sequence's parameters to a style."""
-        fields = self[code]._asdict()
-        groups = [[int(part[:9] or 0) for part in group.split(":")] for group in parameters.split(";")[:32]]
-        while groups:
-            number, *details = groups.pop(0)
-            if number in (38, 48, 58):
-                color = _extended_color(details, groups)
-                if number != 58:
-                    fields["fg" if number == 38 else "bg"] = color
-            elif number == 0:
-                fields = Style()._asdict()
-            elif number in _ON:
-                fields[_ON[number]] = details != [0]
-            elif number in _OFF:
-                fields.update(dict.fromkeys(_OFF[number], False))
-            elif number // 10 in (3, 4, 9, 10) and number % 10 != 8:
-                index = None if number % 10 == 9 else number % 10 + (8 if number >= 90 else 0)
-                fields["fg" if number // 10 in (3, 9) else "bg"] = index
-        return self.code(Style(**fields))
+        apply = _apply_remembering if len(parameters) < 64 else _apply
+        return self.code(apply(self[code], parameters))
+
+
+def _apply(style: Style, parameters: str) -> Style:
+    fields = style._asdict()
+    groups = [[int(part.lstrip("0")[:9] or 0) for part in group.split(":")[:8]] for group in parameters.split(";")[:32]]
+    while groups:
+        number, *details = groups.pop(0)
+        if number in (38, 48, 58):
+            color = _extended_color(details, groups)
+            if number != 58:
+                fields["fg" if number == 38 else "bg"] = color
+        elif number == 0:
+            fields = Style()._asdict()
+        elif number in _ON:
+            fields[_ON[number]] = number != 4 or details != [0]
+        elif number in _OFF:
+            fields.update(dict.fromkeys(_OFF[number], False))
+        elif number // 10 in (3, 4, 9, 10) and number % 10 != 8:
+            index = None if number % 10 == 9 else number % 10 + (8 if number >= 90 else 0)
+            fields["fg" if number // 10 in (3, 9) else "bg"] = index
+    return Style(**fields)
+
+
+_apply_remembering = lru_cache(maxsize=1024)(_apply)
 
 
 def _extended_color(details: list[int], following: list[list[int]]) -> Color:

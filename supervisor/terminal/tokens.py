@@ -18,11 +18,19 @@ _UNFINISHED = re.compile(
 )
 _OVERLONG = re.compile(
     rf"\x1b(?:(\[)[ -?{_IGNORED}]{{{MAX_SEQUENCE},}}+|(\])[^\x07\x18\x1a\x1b]{{{MAX_SEQUENCE},}}+"
-    rf"|([PX^_])[^\x18\x1a\x1b]{{{MAX_SEQUENCE},}}+|( )[ -/]{{{MAX_SEQUENCE},}}+)"
+    rf"|([PX^_])[^\x18\x1a\x1b]{{{MAX_SEQUENCE},}}+|([ -/])[ -/]{{{MAX_SEQUENCE},}}+)"
 )
+# What leaves each kind of sequence unfinished.
+_BODY = {
+    "[": re.compile(rf"[ -?{_IGNORED}]*+"),
+    "]": re.compile(r"[^\x07\x18\x1a\x1b]*+"),
+    **dict.fromkeys("PX^_", re.compile(r"[^\x18\x1a\x1b]*+")),
+    **dict.fromkeys(map(chr, range(0x20, 0x30)), re.compile(r"[ -/]*+")),
+}
+SEQUENCE = re.compile(rf"\x1b(?:{_AFTER_ESCAPE})")
 _C1 = re.compile(r"[\x80-\x9f]")
 # What is left of an overlong sequence means nothing, whatever follows it.
-_VOID = {"[": "\x1b[!!", "]": "\x1b]-;", " ": "\x1b  "}
+_VOID = {"[": "\x1b[!!", "]": "\x1b]-;", **dict.fromkeys(map(chr, range(0x20, 0x30)), "\x1b  ")}
 
 
 def split(text: str) -> list[str]:
@@ -40,7 +48,14 @@ class Aligner:
         """Return the output up to the last whole sequence, with 8-bit controls in their 7-bit spelling."""
         if not text.isascii():
             text = _C1.sub(_seven_bit, text)
-        text, self._held = self._held + text, ""
+        held = self._held
+        if held:
+            # Reading the held part again for each tiny read would take quadratic time.
+            body = _BODY.get(held[1:2])
+            if body and held[-1] != "\x1b" and len(held) + len(text) <= MAX_SEQUENCE and body.fullmatch(text):
+                self._held = held + text
+                return ""
+            text, self._held = held + text, ""
         last = text.rfind("\x1b")
         if last < 0:
             return text
