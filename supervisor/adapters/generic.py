@@ -157,7 +157,7 @@ def _on_line(view: View, text: str) -> Sighting | None:
 
 def _yes_no(view: View, question: str, choices: str, stated: str | None, patience: float) -> Sighting:
     words = re.findall(r"\w+", re.sub(r"[\[(](\w)[\])](?=\w)", lambda letter: letter[1].lower(), choices))[:2]
-    marked = re.findall(r"\[(\w+)\]", choices[1:])[:1] or [word for word in words if word[0].isupper()]
+    marked = re.findall(r"\[(\w+)\](?!\w)", choices[1:])[:1] or [word for word in words if word[0].isupper()]
     default = read_yes_no(stated or (marked[0] if len(marked) == 1 else ""))
     yes = next((word.lower() for word in words if word.lower() in _YES_WORDS), "y")
     no = next((word.lower() for word in words if word.lower() in _NO_WORDS), "n")
