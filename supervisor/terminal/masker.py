@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from supervisor.terminal import flood, tokens
+from supervisor.terminal.secret_cells import EDGE
 from supervisor.terminal.secrets import MASK, Secrets
 from supervisor.terminal.shadow import Shadow
 
@@ -13,7 +13,10 @@ WITHHELD = MASK * 8  # stands for an answer of any length
 
 Read = tuple[float, str]
 
-_BLOCK = 4096
+_BLOCKS = (16384, 1024)  # a flood is searched in large blocks, and a block with a secret in small ones
+_OVERLAP = 256  # a secret may be wrapped over the cut between two blocks
+_OVERWRITE = re.compile(r"\r[^\r\n]")
+_MASKS = re.compile(f"{MASK}(?:[{MASK} ]*{MASK})?")
 _LINE_BREAK = re.compile(r"(\r*\n)")
 
 
@@ -44,7 +47,11 @@ class Masker:
         """Mask reads that came close together as one. Each keeps its time, and ends on a whole sequence."""
         self.secrets.begin_burst()
         texts = [self._aligner.align(text) for _, text in burst]
-        texts = [self._without_answer(text) for text in texts] if self._shadow.answer_line else self._mask(texts)
+        line = self._shadow.answer_line
+        if line and line[0] in self._shadow.rows:
+            texts = [""] * (len(texts) - 1) + [self._without_answer("".join(texts))]
+        else:
+            texts = self._mask(texts)
         return [(at, text) for (at, _), text in zip(burst, texts, strict=True) if text]
 
     def _mask(self, texts: list[str]) -> list[str]:
@@ -67,45 +74,62 @@ class Masker:
         first = sum(len(line) + 2 for line in lines.split("\r\n", shadow.lines)[:-1])
         last = max(flood.start_of_last_lines(lines, shadow.lines + 1), first)
         shadow.follow(lines[:first], offset)
-        cuts = [first]
-        # The lines around the middle are looked at with it, as a secret may be wrapped over the cut.
-        suspect = shadow.in_long_secret or self._suspects(lines)
-        while cuts[-1] < last:
-            cuts.append(lines.find("\r\n", cuts[-1] + _BLOCK, last) + 2 if suspect else last)
-            if cuts[-1] < 2:
-                cuts[-1] = last
-        near = suspect
-        for start, end in pairwise(cuts):
-            was_near, near = near, suspect and self._suspects(lines[max(start - 256, 0) : end + 256])
-            if near or was_near or shadow.in_long_secret:
-                shadow.follow(lines[start:end], offset + start)
+        near = True  # the lines after a secret are drawn too, as it may run on into them
+        for outer in _blocks(lines, first, last, _BLOCKS[0]):
+            suspect = self._may_hold_secret(lines, *outer)
+            if not (suspect or near or shadow.in_long_secret):
+                continue
+            for start, end in _blocks(lines, *outer, _BLOCKS[1]):
+                was_near, near = near, suspect and self._may_hold_secret(lines, start, end)
+                if near or was_near or shadow.in_long_secret:
+                    shadow.follow(lines[start:end], offset + start)
+                    suspect = suspect or self._may_hold_secret(lines, end, outer[1])  # by what was just learned
         shadow.follow(lines[last:], offset + last)
 
-    def _suspects(self, lines: str) -> bool:
-        text = flood.COLOURS.sub("", lines) if "\x1b" in lines else lines
+    def _may_hold_secret(self, lines: str, start: int, end: int) -> bool:
+        text = lines[max(start - _OVERLAP, 0) : end + _OVERLAP]
+        if "\x1b" in text:
+            text = flood.COLOURS.sub("", text)
         # Backspaces and returns can assemble a secret that the stream does not spell out.
-        if "\b" in text or "PRIVATE KEY" in text or self.secrets.suspects(text):
+        if "\b" in text or _OVERWRITE.search(text):
             return True
-        unbroken = text.replace("\r\n", "")
-        return "\r" in unbroken.replace("\r", "", text.count("\r\r\n")) or self.secrets.suspects(unbroken)
+        text = text.replace("\r", "").replace("\t", " ")
+        rows = text.split("\n")
+        unbroken = "".join(map(str.strip, rows) if text.isascii() else [row.strip(EDGE) for row in rows])
+        return "PRIVATE KEY" in text or self.secrets.occur_in(text, unbroken)
 
     def _without_answer(self, text: str) -> str:
         shadow, kept = self._shadow, []
         for index, piece in enumerate(_LINE_BREAK.split(text)):
-            began_in_answer = self._in_answer()
+            began_in_answer, elsewhere = self._in_answer(), self._other_rows()
             modes = set(shadow.private_modes)
             masked = self._mask([piece])[0]
-            if index % 2 or not (began_in_answer and self._in_answer()):
+            if index % 2 or not (began_in_answer or self._in_answer()):
                 kept.append(masked)
-                continue
-            kept += [f"\x1b[?{mode}{'l' if mode in modes else 'h'}" for mode in sorted(modes ^ shadow.private_modes)]
-            if MASK in masked and not self._marked:
-                self._marked = True
-                kept.append(WITHHELD)
+            elif began_in_answer and self._in_answer() and set(self._other_rows()) <= set(elsewhere):
+                switched = sorted(modes ^ shadow.private_modes)
+                kept += [f"\x1b[?{mode}{'l' if mode in modes else 'h'}" for mode in switched]
+                if MASK in masked and not self._marked:
+                    self._marked = True
+                    kept.append(WITHHELD)
+            else:  # more than the answer was drawn, and the rest must be seen
+                kept.append(_MASKS.sub(WITHHELD, masked))
         return "".join(kept)
+
+    def _other_rows(self) -> list[str]:
+        answer = self._shadow.answer_rows()
+        return [row.text for row in self._shadow.rows if row not in answer and row.text.strip()]
 
     def _in_answer(self) -> bool:
         return self._shadow.rows[self._shadow.cursor.y] in self._shadow.answer_rows()
+
+
+def _blocks(lines: str, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    while start < end:
+        cut = lines.find("\r\n", start + size, end)
+        cut = end if cut < 0 else cut + 2
+        yield start, cut
+        start = cut
 
 
 def _edited(texts: list[str], edits: dict[int, tuple[int, str]]) -> Iterator[str]:

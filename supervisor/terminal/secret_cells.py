@@ -3,17 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from supervisor.terminal.rows import Row
-from supervisor.terminal.secret_forms import KEY_HEADER, Span, looks_random
+from supervisor.terminal.secret_forms import KEY_HEADER, Span
 from supervisor.terminal.secrets import Secrets
+from supervisor.terminal.wording import is_path, is_scrambled, is_short_word, looks_random
 
 _BORDERS = "│┃║▌▎⎿█"
-_EDGE = " \xa0" + _BORDERS
+EDGE = " \xa0" + _BORDERS
 _MARGIN = 8  # how far short of the right edge agents wrap their text
 _KEY_LINE = re.compile(r"""(?:\S*\d+[:→│]? *[+-]? *|[+-] *)??["']?([A-Za-z0-9+/=]+)(?:\\n)?["',; +\\]*""")
 _KEY_FIELD = re.compile(r"(?:Proc-Type|DEK-Info|Version|Comment): .*|")
+_LONG_WORD = re.compile(r"https?:.*|[a-z._/-]+\d*")
 _TOKEN_START = re.compile(r"[\w+/=.-]+")
 
 
@@ -41,7 +44,7 @@ class SecretCells:
         cells: dict[Row, set[int]] = defaultdict(set)
         if cursor:
             self._mark_unfinished(rows, *cursor, cells)
-        bodies = [row.text.strip(_EDGE) for row in rows]
+        bodies = [row.text.strip(EDGE) for row in rows]
         # A row's end may or may not be a break in the text, so both readings are tried.
         both = "\n".join([*bodies, "".join(bodies)])
         if self.in_long_secret or "PRIVATE KEY" in both or self._secrets.suspects(both):
@@ -67,11 +70,25 @@ class SecretCells:
                 spans = self._find(text)
                 if line[0].row is rows[0] and rows[0] in self._run_on and (rest := _TOKEN_START.match(text)):
                     spans = [*spans, rest.span()]
+                spans = [self._without_next_word(line, text, span) for span in spans]
                 for piece, start, end, ran_on in _spread(line, spans):
                     cells[piece.row].update(range(piece.x + start, piece.x + end))
                     if ran_on:
                         run_on.add(piece.row)
             self._run_on = run_on | (self._run_on & {rows[0]})
+
+    def _without_next_word(self, line: list[_Piece], text: str, span: Span) -> Span:
+        """Where an agent broke the line, what seems to be the end of a secret may be the command after it."""
+        start, end = span
+        cut = 0
+        for above, below in pairwise(line):
+            cut += len(above.text)
+            if start < cut < end <= cut + len(below.text) and not below.row.continues:
+                head, tail = text[start:cut], text[cut:end]
+                unlike_head = _LONG_WORD.fullmatch(tail) and not is_scrambled(tail) and is_scrambled(head)
+                if (is_short_word(tail) or is_path(tail) or unlike_head) and not self._secrets.is_certain(head + tail):
+                    return start, cut
+        return span
 
     def _find(self, text: str) -> list[Span]:
         if self._generation != self._secrets.generation or len(self._spans) > 1000:
@@ -87,7 +104,7 @@ class SecretCells:
             line = _KEY_LINE.fullmatch(body) if inside else None
             if KEY_HEADER.search(body):
                 inside, started = True, False
-            elif line and (started or len(line[1]) >= 16 or row is cursor):
+            elif line and (row is cursor or len(line[1]) >= 16 or (started and not is_short_word(line[1]))):
                 start = row.text.index(body) + line.start(1)
                 cells[row].update(range(start, start + len(line[1])))
                 started, material = True, material + line[1]
@@ -96,7 +113,7 @@ class SecretCells:
             if inside:
                 self._key_rows.add(row)
         if len(material) >= 32:
-            self._secrets.learn(material)
+            self._secrets.notice(material)
 
 
 def _lines(rows: list[Row], columns: int) -> Iterator[list[_Piece]]:
@@ -109,7 +126,7 @@ def _lines(rows: list[Row], columns: int) -> Iterator[list[_Piece]]:
             soft.append([_Piece(row, 0, row.text)])
     joined: list[list[_Piece]] = []
     for line in soft:
-        line[-1] = line[-1]._replace(text=line[-1].text.rstrip(_EDGE))
+        line[-1] = line[-1]._replace(text=line[-1].text.rstrip(EDGE))
         yield line
         body = [_inside_borders(line[0])] if len(line) == 1 else line
         if joined and _may_wrap(joined[-1][-1], body[0], columns):
@@ -120,7 +137,7 @@ def _lines(rows: list[Row], columns: int) -> Iterator[list[_Piece]]:
 
 
 def _inside_borders(piece: _Piece) -> _Piece:
-    text = piece.text.lstrip(_EDGE)
+    text = piece.text.lstrip(EDGE)
     x = len(piece.text) - len(text)
     if piece.text[:x].strip():
         text = text.partition("    ")[0]  # a side panel may share the row

@@ -1,8 +1,11 @@
 """What secrets look like. Where it can, a form goes by what comes before the secret, as that arrives first."""
 
 import re
+import string
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
+
+from supervisor.terminal.wording import is_path, is_short_word, looks_random
 
 Span = tuple[int, int]
 
@@ -19,24 +22,30 @@ _VENDORS = (
 )
 _SHORT_VENDORS = r"hf_|npm_|gsk_|xai-|pplx-|r8_"
 
-SECRET_VARIABLE = re.compile(rf"(?i)(?:{_NAME}|_key|_pat)(?:_?\d+)?$")
+SECRET_VARIABLE = re.compile(rf"(?i)(?:{_NAME}|_key|_pat|^pass|^auth)(?:_?\d+)?$")
+SECRET_WORD = re.compile(rf"(?i){_NAME}")
+SECRET_OPTION = re.compile(rf"(?i)--(?!no-|ask-)[\w-]*(?:{_NAME})")
 KEY_HEADER = re.compile(r"BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----")
 # Cut short by the end of the output so far, these could still turn out to be secrets.
 UNFINISHED = re.compile(
     rf"(?:\b(?:sk-|{_SHORT_VENDORS}|eyJ|ASIA)|Bearer |(?i:{_NAME})[\"']?(?:: | = )|_KEY=)([\w./+=-]+)$"
 )
 
-_PLACEHOLDER = re.compile(
-    r"(?i)true|false|yes|no|on|off|none|null|nil|undefined|str|string|bytes|required|optional|empty|unset|[01]"
-    r"|[*x.#_-]+|\[.*|[$%=].*|your[\w-]*"
+PLACEHOLDER = re.compile(
+    r"(?i)true|false|yes|no|on|off|none|null|nil|undefined|(?:secret)?str|string|bytes|bool|boolean|int|any"
+    r"|required|optional|empty|unset|enabled|disabled|[01]|[*x.#_-]+|#[0-9a-f]{6}|your[\w-]*"
+    r"|\[[\w .-]*\]?|=.*|<[\w -]+>?|\{.*\}.*|\{\{.*|\$(?:[a-z_]+\d?|\d|[({].*)?(?:[/:,.$-].*)?|%(?:[(sr]|\w+%).*"
 )
+# Names that end like a secret's, but belong to paging, parsing or a language model.
+_HARMLESS_NAME = re.compile(
+    r"(?i)(?:(?:next|page|pagination|continuation|starting|idempotency|lock|change|first|last|prev|current|input"
+    r"|output|(?<![a-z])(?:[be]os|pad|unk|sep|cls|mask|stop|max))[_-]?token|--(?:no|ask)-[\w-]*)$"
+)
+_CONSTANT = re.compile(r"[A-Z]+(?:_[A-Z]+)+")
+_APOSTROPHE = re.compile(r"(?<=\w)'(?=(?:s|t|d|m|ll|re|ve) )")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z_.]*")
 _SHELL_SYNTAX = re.compile(r"[;|&<>`]|\$[({]")
-_WORD_BEFORE = re.compile(r"[\w.-]*$")
-
-
-def looks_random(text: str) -> bool:
-    return any(map(str.isdigit, text)) and any(map(str.isalpha, text))
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 
 
 def _whole(found: Any) -> Iterator[Span]:
@@ -49,13 +58,46 @@ def _if_random(found: Any) -> Iterator[Span]:
 
 
 def _unless_placeholder(found: Any) -> Iterator[Span]:
-    if not _PLACEHOLDER.fullmatch(found[1]):
+    if not PLACEHOLDER.fullmatch(found[1]):
         yield _trimmed(found, 1)
 
 
 def _unless_port(found: Any) -> Iterator[Span]:
     if not re.fullmatch(r"\d+\W*|[A-Z_]+|port\W*", found[1]):
         yield from _unless_placeholder(found)
+
+
+def _in_url(found: Any) -> Iterator[Span]:
+    if not PLACEHOLDER.fullmatch(found[1]) and not re.match(r"\d+[?#,;&|]", found[1]):
+        yield from _between_syntax(found[1], found.start(1))
+
+
+def _after_option(found: Any) -> Iterator[Span]:
+    if not _is_harmless(found[1], found[2]):
+        yield _trimmed(found, 2)
+
+
+def _key_lines(found: Any) -> Iterator[Span]:
+    for line in re.finditer(r"\S+", found[1]):
+        if is_short_word(line[0]):
+            return
+        yield found.start(1) + line.start(), found.start(1) + line.end()
+
+
+def _between_syntax(value: str, offset: int) -> Iterator[Span]:
+    for piece in re.finditer(r"[^;|&<>()]+", value):
+        if not piece.start() or not (is_short_word(piece[0]) or is_path(piece[0])):
+            yield offset + piece.start(), offset + piece.end()
+
+
+def _is_harmless(name: str, value: str) -> bool:
+    return bool(not value or PLACEHOLDER.fullmatch(value) or is_path(value) or _HARMLESS_NAME.search(name))
+
+
+def _name(found: Any) -> str:
+    """The whole name, of which the form matched the end."""
+    before = found.string[max(found.start() - 64, 0) : found.start()]
+    return str(before[len(before.rstrip(_NAME_CHARACTERS)) :] + found[1])
 
 
 def _trimmed(found: Any, group: int) -> Span:
@@ -65,10 +107,10 @@ def _trimmed(found: Any, group: int) -> Span:
 def _assigned(found: Any) -> Iterator[Span]:
     """Tell a secret from source code and prose that merely mention one."""
     keyword, operator, value = found[1], found[2], found[3].rstrip("$,")
-    before = _WORD_BEFORE.search(found.string[max(found.start() - 64, 0) : found.start()])
-    name = (before[0] if before else "") + keyword
+    name = _name(found)
     following = found.string[found.start(3) + len(value) :][:8]
-    if not value or _PLACEHOLDER.fullmatch(value) or value.startswith(":"):
+    in_path = operator == ":" and found.string[: found.start()].endswith(":")  # as in an ARN
+    if _is_harmless(name, value) or value.startswith(":") or in_path:
         return
     if operator == "=" and (name.isupper() or name.startswith("--")):
         secret = True
@@ -86,13 +128,17 @@ def _assigned(found: Any) -> Iterator[Span]:
 
 def _quoted(found: Any) -> Iterator[Span]:
     """The quote may really be a closing one, so whatever could be shell syntax stays readable."""
-    value = found[1].rstrip("\\")
-    if _PLACEHOLDER.fullmatch(value) or value[:1] in " ,:)]}":
+    quote, value, start = found[2], found[3][1:].rstrip("\\"), found.start(3) + 1
+    if _is_harmless(_name(found), value) or value[:1] in " ,:)]}" or _CONSTANT.fullmatch(value):
         return
+    if found[1].lower() == "token" and not _name(found).isupper() and value.isalpha() and len(value) < 8:
+        return
+    before = found.string[: found.start(3)].rpartition("\n")[2]
+    if not quote and _APOSTROPHE.sub("", before).count(found[3][0]) % 2:
+        value = re.split(r"[\s;|&<>`]", value)[0]
     if (syntax := _SHELL_SYNTAX.search(value)) and (" " in value or syntax[0][0] in "$`"):
         value = value[: syntax.start()]
-    for piece in re.finditer(r"[^;|&<>]+", value):
-        yield found.start(1) + piece.start(), found.start(1) + piece.end()
+    yield from _between_syntax(value, start)
 
 
 class Form(NamedTuple):
@@ -103,21 +149,25 @@ class Form(NamedTuple):
 FORMS = (
     Form(rf"{_BOUNDARY}(?:{_VENDORS})((?:\.+|…)?{_TOKEN})"),
     Form(rf"(?:{_VENDORS})([\w-]{{20}}[\w-]*)", _if_random),
-    Form(rf"{_BOUNDARY}sk-([\w-]{{6}}[\w-]*)", _if_random),
+    Form(rf"{_BOUNDARY}sk-(?:ant-|proj-)?([\w-]{{6}}[\w-]*)", _if_random),
     Form(rf"{_BOUNDARY}(?:{_SHORT_VENDORS}|ASIA)([A-Za-z0-9]{{16}}[A-Za-z0-9]*)", _if_random),
     Form(rf"{_BOUNDARY}eyJ([\w-]{{8}}{_TOKEN})"),
     Form(r"hooks\.slack\.com/services/([\w/]+)"),
-    Form(rf"((?i:{_NAME}))(?:_?\d+)?(?:{_QUOTE})?(=|: | += +|:= |: +|:)({_VALUE})", _assigned),
-    Form(rf"""(?i:{_NAME})(?:_?\d+)?(?:{_QUOTE})? *(?:=|:|:=|=>) *{_QUOTE}([^"'\n│┃…]+)""", _quoted),
+    Form(rf"((?i:{_NAME}))(?:_?\d+)?(?:{_QUOTE})?(=|: | += +| ?:= |: +|:)({_VALUE})", _assigned),
+    Form(
+        rf"""((?i:{_NAME}))(?:_?\d+)?(?:{_QUOTE})? *(?:=|:|:=|=>) *(\\?)("[^"\n│┃…]+|'[^'\n│┃…]+)""",
+        _quoted,
+    ),
     Form(rf"_(?:KEY|PAT)=(?:{_QUOTE})?({_VALUE})", _if_random),
-    Form(rf"(?:--[\w-]*(?:{_NAME})|sshpass -p) (?:{_QUOTE})?([\w+/]{_VALUE})", _unless_placeholder),
+    Form(rf"(--[\w-]*(?:{_NAME})|sshpass -p) (?:{_QUOTE})?([\w+/]{_VALUE})", _after_option),
+    Form(rf"\b(?:mysql|mariadb)\w* (?:[^;|&\n]* )?-p(?:{_QUOTE})?({_VALUE})", _unless_placeholder),
     Form(rf"curl .*(?:-u|--user)[ =](?:{_QUOTE})?[\w.@-]+:({_VALUE})", _unless_placeholder),
     Form(
         rf"(?i:authorization)(?:{_QUOTE})? ?[:=] ?(?:{_QUOTE})?(?i:bearer|basic|token|bot)[ :]+({_VALUE})",
         _unless_placeholder,
     ),
     Form(rf"(?:(?i:authorization)(?:{_QUOTE})?: (?:{_QUOTE})?|Bearer |(?i:cookie): [\w-]+=)({_VALUE})", _if_random),
-    Form(r"://[\w.%+-]*:([!#-%*-.0-:=?-\[\]-_a-z~]+)@", _unless_placeholder),
+    Form(r"://[\w.%+@-]*:([!#-&(-.0-;=?-\[\]-_a-z|~]+)@", _in_url),
     Form(r"://[\w.%+-]+:([\w.!%*+=~-]+)(?m:$)", _unless_port),
-    Form(r"PRIVATE KEY-----(?:\\+[rn]| )*([A-Za-z0-9+/]{16}(?:[A-Za-z0-9+/= ]|\\+[rn])*)"),
+    Form(r"PRIVATE KEY-----(?:\\+[rn]| )*([A-Za-z0-9+/]{16}(?:[A-Za-z0-9+/= ]|\\+[rn])*)", _key_lines),
 )

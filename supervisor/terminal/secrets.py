@@ -3,21 +3,33 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from typing import Any
 
 import re2
 
-from supervisor.terminal.secret_forms import FORMS, SECRET_VARIABLE, UNFINISHED, Span, looks_random
+from supervisor.terminal.secret_forms import (
+    FORMS,
+    PLACEHOLDER,
+    SECRET_OPTION,
+    SECRET_VARIABLE,
+    SECRET_WORD,
+    UNFINISHED,
+    Span,
+)
+from supervisor.terminal.wording import is_path, is_scrambled, looks_random
 
 MASK = "∗"  # one cell wide, and unlike * it means nothing to a shell
 
 _FRAGMENT, _WORDY_FRAGMENT = 8, 12
-_MAX_FRAGMENTS = 3000
+_MAX_FRAGMENTS, _MAX_REMEMBERED = 1500, 32
 _MAX_SECRET = 4096
+_CONTEXT = 80
 _RECOMPILES_PER_BURST = 8
-_BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}=*")
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{8,}=*")
+_CONTROL_STRING = re.compile(r"(\x1b.(?:\d+;)?)(.*?)(\x07|\x1b\\|)", re.DOTALL)
+_WORD = re.compile(r"[^\s;|&<>`()]+")
 _MIXED_CASE = re.compile(r"[a-z][A-Z].*[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]{2}[A-Z]{2}")
 
 
@@ -29,27 +41,60 @@ def compile_linear(expression: str | bytes) -> Any:
 
 
 @cache
-def _forms() -> list[Any]:
-    return [compile_linear(form.expression) for form in FORMS]
+def _gate() -> Any:
+    return compile_linear("|".join(f"(?:{form.expression})" for form in FORMS).encode())
+
+
+@cache
+def _forms() -> tuple[Any, list[Any]]:
+    """A set that tells in one pass which forms occur, and each form by itself."""
+    together = re2.Set.SearchSet()
+    for form in FORMS:
+        together.Add(form.expression)
+    together.Compile()
+    return together, [compile_linear(form.expression) for form in FORMS]
+
+
+def _by_form(text: str) -> list[Span]:
+    if not _gate().search(text.encode()):
+        return []
+    together, each = _forms()
+    occurring = together.Match(text) or range(len(FORMS))  # a set that runs out of memory reports nothing
+    return [span for index in occurring for found in each[index].finditer(text) for span in FORMS[index].spans(found)]
+
+
+def _form_matches(data: bytes) -> Iterator[str]:
+    """The secrets in a long text, found by judging only the surroundings of each candidate."""
+    for found in _gate().finditer(data):
+        start, end = found.span()
+        before = data[max(start - _CONTEXT, 0) : start].rpartition(b"\n")[2]
+        after = data[end : end + _CONTEXT].partition(b"\n")[0]
+        excerpt = (before + data[start:end] + after).decode(errors="ignore")
+        yield from (excerpt[left:right] for left, right in _by_form(excerpt))
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def environment_secrets(environment: Mapping[str, str]) -> list[str]:
     """The values of secret-looking variables, short of those that are paths or too short to be told from words."""
-    return [
-        line
-        for name, value in environment.items()
-        if SECRET_VARIABLE.search(name) and not re.match(r"[~.]?/[\w.-]+/[\w./-]*$", value)
-        for line in value.splitlines()
-        if len(line) >= 6 and not line.startswith("-----")
-    ]
+    values: list[str] = []
+    for name, value in environment.items():
+        if SECRET_VARIABLE.search(name) or (SECRET_WORD.search(name) and is_scrambled(value) and "/" not in value):
+            values += [] if is_path(value) or PLACEHOLDER.fullmatch(value) else value.splitlines()
+        else:
+            values += [password for password in re.findall(r"://[^/:\s]*:([^/\s]+)@", value) if looks_random(password)]
+    return [value for value in values if len(value) >= 6 and not value.startswith("-----")]
 
 
 class Secrets:
     def __init__(self, known: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
         self._patterns = [compile_linear(pattern) for pattern in patterns]
-        self._gate = compile_linear("|".join(f"(?:{form.expression})" for form in FORMS).encode())
-        self._given = {value: _fragments(value) for value in known}
-        self._learned: dict[str, list[str]] = {}
+        self._stated = lru_cache(maxsize=256)(self._find_stated)  # rows are looked at again and again
+        self._given = {value: _fragments(value) for value in map(_encodable, known) if value}
+        self._typed: dict[str, list[str]] = {}
+        self._seen: dict[str, list[str]] = {}  # in the output, where an agent can plant what it likes
         self._owners: dict[str, str] = {}
         self._known: Any = None
         self._stale = bool(self._given)
@@ -63,46 +108,71 @@ class Secrets:
 
     def suspects(self, text: str) -> bool:
         """A quick test that is true of any text in which `find` would find something."""
-        data = text.encode()
-        if self._gate.search(data) or (self._known and self._known.search(data)):
+        data = text.encode(errors="replace")
+        if _gate().search(data) or (self._known and self._known.search(data)):
             return True
         return any(pattern.search(data) for pattern in self._patterns)
+
+    def occur_in(self, lines: str, unbroken: str) -> bool:
+        """Like `suspects`, for long text and the same without its line breaks, but false of mere mentions."""
+        data, joined = lines.encode(errors="replace"), unbroken.encode(errors="replace")
+        if self._known and self._known.search(joined):
+            return True
+        if any(pattern.search(data) or pattern.search(joined) for pattern in self._patterns):
+            return True
+        # Joining the lines of source code makes up many assignments, but few that look random.
+        return any(_form_matches(data)) or any(map(looks_random, _form_matches(joined)))
 
     def find(self, text: str) -> list[Span]:
         if not self.suspects(text):
             return []
-        spans = [
-            span
-            for form, compiled in zip(FORMS, _forms(), strict=True)
-            for found in compiled.finditer(text)
-            for span in form.spans(found)
-        ]
+        text = _encodable(text)
+        return [*self._stated(text), *self._remembered(text)]
+
+    def _find_stated(self, text: str) -> list[Span]:
+        spans = _by_form(text)
         for pattern in self._patterns:
             spans += [found.span(1 if pattern.groups and found[1] else 0) for found in pattern.finditer(text)]
         for start, end in spans:
-            if end - start >= 20 or (end - start >= _FRAGMENT and looks_random(text[start:end])):
-                self.learn(text[start:end])
-        return spans + list(self._remembered(text))
+            for word in _WORD.findall(text, start, end):
+                self.notice(word)
+        return spans
 
     def unfinished(self, text: str) -> Span | None:
         """The end of the text, if more output could make a secret of it."""
-        if found := UNFINISHED.search(text):
+        if (found := UNFINISHED.search(text)) and not _is_word(found[1]):
             return found.span(1)
-        for secret in chain(self._given, self._learned):
+        for secret in chain(self._given, self._typed, self._seen):
             start = text.rfind(secret[:4], -_WORDY_FRAGMENT)
-            if start >= 0 and secret.startswith(text[start:]):
-                return start, len(text)
+            if start >= 0 and secret.startswith(end := text[start:]):
+                ordinary = _is_word(end) if secret not in self._seen else not is_scrambled(end)
+                if not ordinary:
+                    return start, len(text)
         return None
 
+    def is_certain(self, text: str) -> bool:
+        """Whether this is part of a secret that did not come from the agent."""
+        return any(text in secret for secret in chain(self._given, self._typed))
+
     def learn(self, secret: str) -> None:
-        """Remember a secret, in memory only, so that any long piece of it is known without its context."""
+        """Remember a typed secret, in memory only, so that any long piece of it is known without its context."""
+        if not self.is_certain(secret):
+            self._remember(_encodable(secret[:_MAX_SECRET]), self._typed)
+
+    def notice(self, secret: str) -> None:
+        """Remember a secret from the output, unless it could as well be a word, a name or a path."""
         secret = secret[:_MAX_SECRET]
-        if any(secret in known for known in chain(self._learned, self._given)):
-            return
-        self._learned = {known: pieces for known, pieces in self._learned.items() if known not in secret}
-        self._learned[secret] = _fragments(secret)
-        while len(self._learned) > 64 or sum(map(len, self._learned.values())) > _MAX_FRAGMENTS:
-            del self._learned[next(iter(self._learned))]
+        distinct = is_scrambled(secret) or (len(secret) >= 12 and looks_random(secret) and "/" not in secret)
+        known = chain(self._seen, self._given, self._typed)
+        if len(secret) >= _FRAGMENT and distinct and not any(secret in other for other in known):
+            self._remember(secret, self._seen)
+
+    def _remember(self, secret: str, memory: dict[str, list[str]]) -> None:
+        for part in [known for known in memory if known in secret]:
+            del memory[part]
+        memory[secret] = _fragments(secret)
+        while len(memory) > _MAX_REMEMBERED or sum(map(len, memory.values())) > _MAX_FRAGMENTS:
+            del memory[next(iter(memory))]
         self._stale = True
         self._refresh()
 
@@ -116,14 +186,21 @@ class Secrets:
         line, start = self.mask(" ".join(argv)), 0
         masked: list[str] = []
         for word in argv:
-            secret_option = bool(masked) and masked[-1].startswith("--") and SECRET_VARIABLE.search(masked[-1])
-            masked.append(MASK * len(word) if secret_option else line[start : start + len(word)])
+            option, equals, value = word.partition("=")
+            if masked and SECRET_OPTION.fullmatch(masked[-1]) and not re.match(r"--|-\w$", word):
+                masked.append(word if is_path(word) else MASK * len(word))
+            elif equals and SECRET_OPTION.fullmatch(option) and not is_path(value):
+                masked.append(option + equals + MASK * len(value))
+            else:
+                masked.append(line[start : start + len(word)])
             start += len(word) + 1
         return masked
 
-    def mask_payload(self, text: str) -> str:
-        """Mask a control string, where a secret may also be in base64."""
-        return self._cover(_BASE64.sub(self._mask_encoded, text), "*")
+    def mask_payload(self, control: str) -> str:
+        """Mask a control string, where a secret may also be in base64. It still begins and ends as it did."""
+        parts = _CONTROL_STRING.fullmatch(control)
+        assert parts
+        return parts[1] + self._cover(_BASE64.sub(self._mask_encoded, parts[2]), "*") + parts[3]
 
     def _cover(self, text: str, mask: str) -> str:
         spans = self.find(text)
@@ -145,20 +222,28 @@ class Secrets:
             self._recompiles -= 1
             self._stale = False
             self.generation += 1
-            self._owners = {
-                piece: secret for secret, pieces in (self._learned | self._given).items() for piece in pieces
-            }
+            everything = self._seen | self._typed | self._given
+            self._owners = {piece: secret for secret, pieces in everything.items() for piece in pieces}
             self._known = compile_linear("|".join(map(re2.escape, self._owners)))
 
     def _remembered(self, text: str) -> Iterator[Span]:
+        end = 0
         for found in self._known.finditer(text) if self._known else ():
+            if found.end() <= end:
+                continue
             secret, (start, end) = self._owners[found[0]], found.span()
             shift = start - secret.index(found[0])
             while start > max(shift, 0) and text[start - 1] == secret[start - 1 - shift]:
                 start -= 1
             while end < min(len(secret) + shift, len(text)) and text[end] == secret[end - shift]:
                 end += 1
-            yield start, end
+            piece = text[start:end]
+            if piece == secret or is_scrambled(piece) or self.is_certain(piece):
+                yield start, end
+
+
+def _is_word(text: str) -> bool:
+    return text.isalpha() and text[1:].islower() and len(text) < _FRAGMENT
 
 
 def _fragments(secret: str) -> list[str]:

@@ -1,5 +1,8 @@
 """The masker's own, unmasked screen. It knows which characters of the output landed in which cells."""
 
+import re
+from bisect import insort
+
 from pyte.modes import IRM
 
 from supervisor.terminal import tokens
@@ -10,7 +13,7 @@ from supervisor.terminal.secret_cells import SecretCells
 from supervisor.terminal.secrets import MASK, Secrets
 
 _CONTEXT_ROWS = 4
-_MAX_REPAIR = 2
+_MAX_REPAIR = 3
 
 
 class Shadow(Screen):
@@ -23,6 +26,7 @@ class Shadow(Screen):
         self._finder = SecretCells(secrets)
         self._unjudged: dict[Row, list[tuple[int, int, int]]] = {}  # start and end cell, offset in the output
         self._masked: dict[Row, set[int]] = {}
+        self._strings: list[tuple[int, str]] = []  # masked last, when the secrets on the screen are known
         self._offset = 0
         super().__init__(columns, lines, scrollback=_CONTEXT_ROWS)
 
@@ -42,7 +46,7 @@ class Shadow(Screen):
             action = known(control)
             if action is None:
                 if control[1:2] in ("]", "P", "X", "^", "_"):
-                    self._mask_string(control, offset - len(control))
+                    self._strings.append((offset - len(control), control))
                     continue
                 # Colours say nothing about where text lands.
                 action = self._learn(control)
@@ -53,8 +57,14 @@ class Shadow(Screen):
 
     def finish(self) -> str:
         """Judge what is left. Returns output that mends the masked screen, if it needs any."""
-        if not self._unjudged:
-            return ""
+        repair = self._finish_cells() if self._unjudged else ""
+        for offset, control in self._strings:
+            if (masked := self._secrets.mask_payload(control)) != control:
+                self.edits[offset] = len(control), masked
+        self._strings.clear()
+        return repair
+
+    def _finish_cells(self) -> str:
         redrawn = [row for row in self._unjudged if row in self._masked]
         cells = self._judge(at_end=True)
         self._unjudged.clear()
@@ -72,11 +82,8 @@ class Shadow(Screen):
             if not row.continues:
                 break
             rows.append(row)
-        return rows if first.text.startswith(question.rstrip()) else []
-
-    def _mask_string(self, control: str, offset: int) -> None:
-        if (masked := self._secrets.mask_payload(control)) != control:
-            self.edits[offset] = len(control), masked
+        symbols = len(re.split(r"\w", question)[0]) if re.search(r"\w", question) else 0  # "?" may turn into a tick
+        return rows if first.text[symbols:].startswith(question[symbols:].rstrip()) else []
 
     def _judge(self, at_end: bool = False) -> dict[Row, set[int]]:
         row = self.rows[self.cursor.y]
@@ -103,15 +110,17 @@ class Shadow(Screen):
             masked = self._masked.get(row, set())
             stale = masked - secret.get(row, set())
             for x in sorted(stale):
-                isolated = len(stale.intersection(range(x - _MAX_REPAIR, x + _MAX_REPAIR + 1))) <= _MAX_REPAIR
-                if isolated and row.text[x : x + 1].isascii():
+                # A longer run is no coincidence: it is what is left of the secret.
+                starts = range(x - _MAX_REPAIR, x + 1)
+                in_run = any(stale.issuperset(range(start, start + _MAX_REPAIR + 1)) for start in starts)
+                if not in_run and row.text[x : x + 1].isascii():
                     output += f"\x1b[{self.rows.index(row) + 1};{x + 1}H{row.text[x : x + 1] or ' '}"
                     masked.remove(x)
         return output and f"{output}\x1b[{self.cursor.y + 1};{self.cursor.x + 1}H"
 
     def _before_change(self, row: Row, start: int, end: int) -> None:
         runs = self._unjudged.get(row)
-        if runs and start < runs[-1][1] and end > runs[0][0]:
+        if runs and start < runs[-1][1] and any(start < right and end > left for left, right, _ in runs):
             self._judge()
             del self._unjudged[row]
         if row in self._masked:
@@ -139,8 +148,8 @@ class Shadow(Screen):
             return
         if not runs:
             self._unjudged[row] = [(x, end, self._offset + index)]
-        else:  # kept in order of position
-            runs.insert(len(runs) if x >= runs[-1][1] else 0, (x, end, self._offset + index))
+        else:
+            insort(runs, (x, end, self._offset + index))
 
     def _erase(self, row: Row, start: int, end: int) -> None:
         self._before_change(row, start, end)
