@@ -29,6 +29,7 @@ _CONTEXT = 80
 _RECOMPILES_PER_BURST = 8
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{8,}=*")
 _CONTROL_STRING = re.compile(r"(\x1b.(?:\d+;)?)(.*?)(\x07|\x1b\\|)", re.DOTALL)
+_DIGIT = re.compile(rb"\d")
 _WORD = re.compile(r"[^\s;|&<>`()]+")
 _MIXED_CASE = re.compile(r"[a-z][A-Z].*[a-z][A-Z]|[A-Z]{2}[a-z]{2}|[a-z]{2}[A-Z]{2}")
 
@@ -56,17 +57,17 @@ def _forms() -> tuple[Any, list[Any]]:
 
 
 def _by_form(text: str) -> list[Span]:
-    if not _gate().search(text.encode()):
-        return []
     together, each = _forms()
     occurring = together.Match(text) or range(len(FORMS))  # a set that runs out of memory reports nothing
     return [span for index in occurring for found in each[index].finditer(text) for span in FORMS[index].spans(found)]
 
 
-def _form_matches(data: bytes) -> Iterator[str]:
+def _form_matches(data: bytes, with_digit: bool = False) -> Iterator[str]:
     """The secrets in a long text, found by judging only the surroundings of each candidate."""
     for found in _gate().finditer(data):
         start, end = found.span()
+        if with_digit and not _DIGIT.search(data, start, end):
+            continue
         before = data[max(start - _CONTEXT, 0) : start].rpartition(b"\n")[2]
         after = data[end : end + _CONTEXT].partition(b"\n")[0]
         excerpt = (before + data[start:end] + after).decode(errors="ignore")
@@ -121,7 +122,7 @@ class Secrets:
         if any(pattern.search(data) or pattern.search(joined) for pattern in self._patterns):
             return True
         # Joining the lines of source code makes up many assignments, but few that look random.
-        return any(_form_matches(data)) or any(map(looks_random, _form_matches(joined)))
+        return any(_form_matches(data)) or any(map(looks_random, _form_matches(joined, with_digit=True)))
 
     def find(self, text: str) -> list[Span]:
         if not self.suspects(text):
@@ -130,7 +131,7 @@ class Secrets:
         return [*self._stated(text), *self._remembered(text)]
 
     def _find_stated(self, text: str) -> list[Span]:
-        spans = _by_form(text)
+        spans = _by_form(text) if _gate().search(text.encode()) else []
         for pattern in self._patterns:
             spans += [found.span(1 if pattern.groups and found[1] else 0) for found in pattern.finditer(text)]
         for start, end in spans:
