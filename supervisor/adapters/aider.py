@@ -6,11 +6,13 @@ from functools import partial
 from journal.records import Subject
 from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import LineKeys, Meaning, Option, Sighting
-from supervisor.adapters.view import View
-from supervisor.adapters.wrapping import unwrap
+from supervisor.adapters.view import Line, View
+from supervisor.adapters.wrapping import cells, unwrap
 from supervisor.terminal.screen import BRACKETED_PASTE
 
 _QUESTION = re.compile(r"(?P<question>.*?)\s*\(Y\)es/\(N\)o(?P<more>[^\[]*)\[(?P<default>Yes|No)\]:(?P<typed>.*)")
+_WHOLE = re.compile(r"[A-Z][a-z]+ .*\(Y\)es/")
+_MAX_ROWS = 12
 _KNOWN = re.compile(r"output to the chat|fix (?:lint|test) errors|to \.gitignore")
 _REFUSAL = "Please answer with one of"
 # The first match wins, so the riskier wording comes first.
@@ -24,9 +26,9 @@ _SUBJECTS: dict[str, Subject] = {
 
 
 def read(view: View) -> Sighting | None:
-    line = view.cursor_line
+    line = _question_line(view, view.y)
     asked = _QUESTION.match(line.text[-2000:])
-    if not asked or "]:" not in view.before_cursor or chatting(view):
+    if not asked or not _past_question(view, line) or chatting(view):
         return None
     question = asked["question"]
     subject: Subject = next(
@@ -65,6 +67,22 @@ def chatting(view: View) -> bool:
     return bool(re.match(r"[\w -]*> ", view.before_cursor)) or not (editing or view.screen.cursor_shown)
 
 
+def _question_line(view: View, y: int) -> Line:
+    """The line editor wraps by itself, so the terminal does not know that a full row goes on."""
+    line = view.line(y)
+    while line.top > view.first and not _WHOLE.match(line.text) and not view.style(line.top - 1, 0).reverse:
+        if cells(view.text(line.top - 1)) < view.columns - 1 or view.y - line.top > _MAX_ROWS:
+            break
+        above = view.line(line.top - 1)
+        line = above._replace(text=above.text + " " * (-cells(above.text) % view.columns) + line.text)
+    return line
+
+
+def _past_question(view: View, line: Line) -> bool:
+    above = line.text[: len(line.text) - len(view.cursor_line.text)]
+    return "]:" in above + view.before_cursor
+
+
 def _read_answer(answer: str, default: Meaning, explicit: bool, grouped: bool) -> Meaning | None:
     word = next((word for word in ("yes", "no", "skip", "all", "don't") if word.startswith(answer.lower())), None)
     if not answer:
@@ -78,9 +96,12 @@ def _first_asking(view: View, top: int, question: str) -> int:
     """After an answer that it does not understand, Aider repeats the question without its subject."""
     while True:
         refusal = next((y for y in (top - 1, top - 2) if view.text(y).startswith(_REFUSAL)), None)
-        if refusal is None or refusal == view.first or not view.line(refusal - 1).text.startswith(question):
+        if refusal is None or refusal == view.first:
             return top
-        top = view.line(refusal - 1).top
+        earlier = _question_line(view, refusal - 1)
+        if not earlier.text.startswith(question):
+            return top
+        top = earlier.top
 
 
 def _subject_rows(view: View, top: int, plain: bool) -> tuple[list[str], bool]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from journal.records import Subject, Tool
 from supervisor.adapters import menus
@@ -10,6 +11,7 @@ from supervisor.adapters.sighting import Command, MenuKeys, Sighting
 from supervisor.adapters.view import View
 from supervisor.adapters.wrapping import unwrap
 from supervisor.terminal.keys import INTERRUPT
+from supervisor.terminal.styles import Style
 
 _KEYS = MenuKeys(
     digits="choose",
@@ -32,12 +34,30 @@ _QUESTIONS: dict[str, Subject] = {
     r"fetch this content()": "fetch",
 }
 _ONLY_ESCAPE = ["esc", "to", "cancel"]
+_CALL = re.compile(r"([\w. -]+?) - ([\w. -]+)\((.*)\) ?\(MCP\)")
 _TOOL = re.compile(r"(?:About the |│ This tool: )?(\S.*?) [—-] (.+?)(?: Tool:.*|\(.*)?$")
 
 
+class _Unboxed(View):
+    """The oldest versions draw the same dialogs inside a box."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view.screen, view.mode)
+        self.columns -= 2
+        self.rows = [self.text(y) for y in range(view.screen.lines)]
+
+    def text(self, y: int, start: int = 0, end: int | None = None) -> str:
+        return super().text(y, start + 1, self.columns + 1 if end is None else end + 1)
+
+    def style(self, y: int, x: int) -> Style:
+        return super().style(y, x + 1)
+
+
 def read(view: View) -> Sighting | None:
-    rows = view.rows
     box = _input_box(view)
+    if box is None and any(view.text(y).startswith("╰") for y in (view.last, view.last - 1)):
+        view = _Unboxed(view)
+    rows = _straightened(view.rows)
     menu = menus.read_menu(rows, menus.above_hints(rows, view.last), "❯") if box is None else _waiting_menu(rows, box)
     if not menu or (menu.highlight is None and box is None):
         return None
@@ -62,7 +82,7 @@ def read(view: View) -> Sighting | None:
         if "navigate" in hints:  # the options are the model's, so they grant nothing
             return replace(sighting, options=tuple(option._replace(meaning="other") for option in menu.options))
         return sighting
-    return _permission(view, sighting, top, menu.top)
+    return _permission(view, _with_text_field(sighting), top, menu.top)
 
 
 def chatting(view: View) -> bool:
@@ -72,10 +92,30 @@ def chatting(view: View) -> bool:
 def _input_box(view: View) -> int | None:
     """The rule above the `❯` row in which a person types."""
     for y in range(view.last, 0, -1):
-        typing = view.row(y).text[:1] in ("❯", ">", "!") and not re.match(r". \d\. ", view.text(y))
-        if typing and _is_rule(view, y - 1, "─"):
+        if re.match(r"(?:│ )?[❯>!](?! \d\. )", view.text(y)) and re.match(r"╭?─{8}", view.text(y - 1)):
             return y - 1
     return None
+
+
+def _straightened(rows: list[str]) -> list[str]:
+    """Older versions squeeze the number of a long option, and wrap its label back under the number."""
+    first = next((y for y in range(len(rows) - 1, -1, -1) if re.fullmatch(r" [❯ ] 1\. Yes", rows[y])), len(rows))
+    straight = rows[:first]
+    for row in rows[first:]:
+        if option := re.match(r" ?([❯ ]) ?(\d)(?:\. ?| ?(?=Yes))(\S.*)", row):
+            straight.append(" {} {}. {}".format(*option.groups()))
+        else:
+            straight.append(f"   {row}" if menus.indent(row) in (3, 4) else row)
+    return straight
+
+
+def _with_text_field(sighting: Sighting) -> Sighting:
+    """Some versions have a field for advice in place of No. Its number only moves the highlight there."""
+    *others, last = sighting.options
+    if others[0].label != "Yes" or re.match(r"Yes, |No\b", last.label):
+        return sighting
+    field = last._replace(meaning="deny", key=None, cells=None)
+    return replace(sighting, options=(*others, field), editing=sighting.highlight == len(others))
 
 
 def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:
@@ -86,7 +126,7 @@ def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:
 
 
 def _is_rule(view: View, y: int, strokes: str) -> bool:
-    text = view.row(y).text
+    text = view.text(y)
     return len(text) >= 8 and text[0] in strokes and text.startswith(text[0] * 8)
 
 
@@ -94,9 +134,9 @@ def _permission(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
     asked = next((y for y in range(end - 1, top, -1) if re.match(r" {1,2}Do you want", view.text(y))), None)
     if asked is None:
         return sighting
-    question = " ".join(view.text(y).strip() for y in range(asked, end)).strip()
+    question = " ".join(unwrap([view.text(y, 1) for y in range(asked, end)], view.columns - 2).text.split())
     rules = [y for y in range(top + 1, asked) if _is_rule(view, y, "╌═")]
-    titled = top >= view.first or (bool(rules) and _title(view.text(view.first)) is not None)
+    titled = top >= view.first or bool(_title(view.text(top + 1)) and (rules[1:] or view.style(top + 1, 1).bold))
     head = [text for y in range(top + 1, rules[0] if rules else asked) if (text := view.text(y).strip())]
     inside = range(rules[-2] + 1 if len(rules) > 1 else top + 1, rules[-1]) if rules else range(0)
     content = [view.text(y) for y in inside]
@@ -104,20 +144,24 @@ def _permission(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
     named = next(((s, found[1]) for wording, s in _QUESTIONS.items() if (found := re.search(wording, question))), None)
     subject = _title(head[0]) if titled and head else None
     if subject is None and not titled:  # the top of a tall dialog is off the screen
-        subject = named[0] if named else "mcp" if any(map(_names_tool, notes)) else "shell"
+        calls = any(map(_names_tool, notes)) if rules else any(_names_tool(row) or "(MCP)" in row for row in head)
+        subject = named[0] if named else "mcp" if calls else "shell"
     if subject is None:
         return replace(sighting, question=question, detail=head[0] if head else "")
     sighting = replace(sighting, type="permission", subject=subject, question=question, loading=content == ["…"])
     if subject == "shell":
-        return replace(
-            sighting, command=_command(view, content, len(rules) < 2) if rules else _unruled(view, top, asked)
-        )
+        if rules:
+            return replace(sighting, command=_command(view, content, 1, len(rules) < 2))
+        return replace(sighting, command=_unruled(view, top, asked, titled))
     if subject == "mcp":
         return _tool_call(sighting, head[1:] if titled else [], content, notes)
     if subject in ("create", "edit"):
-        return replace(sighting, target="".join(head[1:]) if titled and rules and head[1:] else named and named[1])
+        path, name = "".join(head[1:]) if titled and rules else "", named[1] if named else ""
+        if path.startswith("…") and name.endswith(path[1:]):  # the question has more of it
+            path = f"…{name}"
+        return replace(sighting, target=path or name or None)
     text = "".join(row.strip(" │") for row in content or head[1:])
-    found = re.search(r"\w+\((.*)\)|(https?://.*?)(?:prompt: |Claude wants|$)", text)
+    found = re.search(r"\w+\((.*)\)|(https?://.*?)(?:\"|prompt: |Claude wants|$)", text)
     return replace(sighting, target=found[1] or found[2] if found else None)
 
 
@@ -125,25 +169,27 @@ def _title(text: str) -> Subject | None:
     return next((subject for wording, subject in _TITLES.items() if re.match(rf"\s*{wording}\b", text)), None)
 
 
-def _command(view: View, content: list[str], partial: bool) -> Command:
-    if all(row.startswith(" │") for row in content):
-        return unwrap([row[3:] for row in content], view.columns - 5, partial=partial)
-    return unwrap([row[1:] for row in content], view.columns - 2, partial=partial)
+def _command(view: View, rows: list[str], margin: int, partial: bool) -> Command:
+    width = view.columns - 2 * margin
+    if all(row[margin:].startswith("│") for row in rows):
+        return unwrap([row[margin + 2 :] for row in rows], width - 2, partial=partial)
+    return unwrap([row[margin:] for row in rows], width, partial=partial)
 
 
-def _unruled(view: View, top: int, asked: int) -> Command:
+def _unruled(view: View, top: int, asked: int, titled: bool) -> Command:
     """Older versions indent the command under the title, and follow it with a description."""
-    found = [y for y in range(top + 2, asked) if view.text(y) and not view.text(y).lstrip().startswith("Tip:")]
+    found = [y for y in range(top + 2, asked) if view.text(y) and not view.text(y).startswith(" Tip:")]
     if not found:
         return Command("", partial=True)
-    margin = menus.indent(view.text(found[0]))
-    found = [y for y in found if menus.indent(view.text(y)) >= margin]
-    styles = [view.style(y, menus.indent(view.text(y))) for y in found]
+    margin = min(max(menus.indent(view.text(y)) for y in found), 3)
+    found = [y for y in found if menus.indent(view.text(y)) >= margin and view.text(y).strip(" │")] or found
+    styles = [view.style(y, len(view.text(y)) - len(view.text(y).lstrip(" │"))) for y in found]
     last = max(y for y, style in zip(found, styles, strict=True) if style == styles[0])
-    if last == found[-1] != found[0] and view.text(last).strip()[0].isupper() and "=" not in view.text(last):
+    # Only where nothing has a style must the description be told by its looks.
+    plain = titled and view.style(top + 1, 1) == styles[0]
+    if plain and last == found[-1] != found[0] and re.fullmatch(r" *[A-Z][a-z]+ [\w ,.'-]+", view.text(last)):
         last = found[-2]
-    rows = [view.text(y, margin) for y in range(found[0], last + 1)]
-    return unwrap(rows, view.columns - 2 * margin, partial=top < view.first)
+    return _command(view, [view.text(y) for y in range(found[0], last + 1)], margin, not titled)
 
 
 def _names_tool(note: str) -> bool:
@@ -152,13 +198,25 @@ def _names_tool(note: str) -> bool:
 
 def _tool_call(sighting: Sighting, head: list[str], content: list[str], notes: list[str]) -> Sighting:
     """Only a display name is shown: `notes — Create Issue` stands for `create_issue`."""
-    heading = " ".join(head) if "(MCP)" in " ".join(head) else next(filter(_names_tool, notes), "")
-    if not (found := _TOOL.match(heading)):
-        return replace(sighting, subject="other", detail=head[0].partition("(")[0] if head else "")
+    joined = " ".join(head)
+    if call := _CALL.match(joined):  # older versions spell out the call
+        tools = (menus.named_tool(call[1], call[2]),)
+        return replace(sighting, tools=tools, arguments=menus.listed_values(call[3]))
+    headings = [joined.partition(" (MCP)")[0]] if "(MCP)" in joined else []
+    headings += filter(_names_tool, notes)
+    found = min(filter(None, map(_TOOL.match, headings)), key=lambda found: "…" in found[2], default=None)
+    if not found:
+        return replace(sighting, subject="other", detail=head[0].partition("(")[0]) if head else sighting
     name = found[2].strip()
     inferred = not re.fullmatch(r"[a-z0-9_.-]+", name)
     tool = Tool(found[1], re.sub(r"\s+", "_", name.lower()) if inferred else name)
-    return replace(sighting, tools=(tool,), tool_inferred=inferred, arguments=menus.named_values(content))
+    return replace(
+        sighting, tools=(tool,), tool_inferred=inferred, arguments=menus.named_values(content or _unruled_values(head))
+    )
+
+
+def _unruled_values(head: list[str]) -> list[str]:
+    return list(takewhile(lambda row: not _names_tool(row), head[1:]))
 
 
 ADAPTER = Adapter(

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from journal.records import Tool
+from journal.records import Subject
 from supervisor.adapters import menus
 from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import MenuKeys, Sighting
@@ -12,8 +12,10 @@ from supervisor.adapters.wrapping import unwrap
 from supervisor.terminal.keys import ESCAPE, INTERRUPT
 
 _KEYS = MenuKeys(digits="choose", moves={"up": -1, "down": 1, "k": -1, "j": 1, "ctrl+p": -1, "ctrl+n": 1})
+_LEFT_BEHIND = 0.5  # seconds for which an answered first-run question can show again between two screens
 _ASKS = re.compile(r"  (?:Would you like to|Do you want to|Allow )")
-_TOOL = re.compile(r'Allow the (\S+) MCP server to run tool "([^"]+)"\?')
+_TOOL = re.compile(r'Allow the (.+?) MCP server to run tool "([^"]+)"\?')
+_CHANGED = re.compile(r"(?:• (?:Added|Edited|Deleted) (?!\d+ files )|  └ )(.+?) ?\(\+\d+ ?-\d+\)")
 
 
 def read(view: View) -> Sighting | None:
@@ -27,8 +29,9 @@ def read(view: View) -> Sighting | None:
     top = _top(view, menu.top)
     body = rows[top : menu.top]
     shortcuts = {found[1]: o.meaning for o in menu.options if (found := re.search(r" \((\w)\)$", o.label))}
+    shortcuts |= _KEYS.shortcuts
     sighting = Sighting(
-        keys=replace(_KEYS, shortcuts={**shortcuts, ESCAPE: "deny", INTERRUPT: "deny"}),
+        keys=replace(_KEYS, shortcuts=shortcuts),
         question=menus.headline(body),
         options=menu.options,
         highlight=menu.highlight,
@@ -36,13 +39,18 @@ def read(view: View) -> Sighting | None:
     )
     question, rest = _split_question(body)
     if tool := _TOOL.match(question):
-        tools, arguments = (Tool(tool[1], tool[2]),), menus.named_values(rest)
+        tools, arguments = (menus.named_tool(tool[1], tool[2]),), menus.named_values(rest)
         return replace(sighting, type="permission", subject="mcp", question=question, tools=tools, arguments=arguments)
-    if "y" not in shortcuts:
-        trusts = re.search(r"(?i)\btrust\b", " ".join([*body, *(option.label for option in menu.options)]))
-        return _trust(sighting, body) if trusts and not question else sighting
-    keys = replace(_KEYS, shortcuts={"n": "deny", **shortcuts, ESCAPE: "deny", INTERRUPT: "deny"})
-    return _approval(view, replace(sighting, keys=keys, question=question), top, menu.top)
+    if "y" not in shortcuts and not question.startswith("Would you like to"):
+        trusts = re.search(r"(?i)\btrust\b|work in this folder", " ".join([*body, *(o.label for o in menu.options)]))
+        return (
+            _trust(sighting, body)
+            if trusts and not question
+            else replace(sighting, question=question or sighting.question)
+        )
+    if "y" in shortcuts:
+        sighting = replace(sighting, keys=replace(_KEYS, shortcuts={"n": "deny", **shortcuts}))
+    return _approval(view, replace(sighting, question=question), top, menu.top)
 
 
 def _top(view: View, end: int) -> int:
@@ -57,7 +65,7 @@ def _top(view: View, end: int) -> int:
 def _split_question(body: list[str]) -> tuple[str, list[str]]:
     if not body or not _ASKS.match(body[0]):
         return "", body
-    end = next((y + 1 for y, row in enumerate(body[:4]) if row.endswith("?")), 1)
+    end = next((y + 1 for y, row in enumerate(body[:6]) if row.endswith("?")), 1)
     return " ".join(row.strip() for row in body[:end]), body[end:]
 
 
@@ -66,11 +74,7 @@ def _approval(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
     # The reason is the model's own text, and is in italics.
     start = next((y for y in range(top, end) if re.match(r"  \$( |$)", rows[y]) and not view.style(y, 2).italic), None)
     if "edits" in question:
-        listed = re.search(r"(?s)Destination: (.*)", sighting.shown)
-        changed = re.findall(r"(?m)^  (\S+) \(\+\d+ -\d+\)$", sighting.shown)
-        target = re.sub(r"\n *", "", listed[1].strip()) if listed else ", ".join(changed) or None
-        change = next((row for row in reversed(rows[:top]) if row.startswith("• ")), "")
-        return replace(sighting, type="permission", subject="create" if "• Added" in change else "edit", target=target)
+        return _edits(view, sighting, top)
     if start is not None and ("command" in question or not question):
         command = unwrap([row[2:] for row in rows[start:end]], view.columns - 4, breaks_after="-/", prefix="$ ")
         question = question or "Would you like to run the following command?"
@@ -80,12 +84,23 @@ def _approval(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
     return replace(sighting, question=question or menus.headline(rows[top:end]))
 
 
+def _edits(view: View, sighting: Sighting, top: int) -> Sighting:
+    """Older versions name the files only in the last entry of the transcript."""
+    start = next((y for y in range(top - 1, view.first - 1, -1) if view.text(y).startswith("• ")), top)
+    entry = re.sub(r"\n(?=\S)", "", "\n".join(view.text(y) for y in range(start, top)))
+    changed = [found[1] for row in entry.split("\n") if (found := _CHANGED.match(row))]
+    listed = [re.sub(r"\n *", "", path).strip() for path in sighting.shown.split("Destination:")[1:]]
+    target = ", ".join(listed or changed or re.findall(r"(?m)^  (\S+) \(\+\d+ -\d+\)$", sighting.shown)) or None
+    subject: Subject = "create" if entry.startswith("• Added") else "edit"
+    return replace(sighting, type="permission", subject=subject, target=target)
+
+
 def _trust(sighting: Sighting, body: list[str]) -> Sighting:
     """On the folder's question a digit only moves the highlight to yes, but chooses no."""
     asked = re.search(r"[^.\n]*\?", sighting.shown)
     sighting = menus.as_trust(replace(sighting, question=asked[0].strip() if asked else sighting.question), body)
     keys = MenuKeys(digits="move", shortcuts=dict.fromkeys((ESCAPE, INTERRUPT, "n", "2"), "deny"))
-    return replace(sighting, keys=keys) if sighting.target else sighting
+    return replace(sighting, keys=keys, patience=_LEFT_BEHIND) if sighting.target else sighting
 
 
 def chatting(view: View) -> bool:

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from journal.records import Tool
 from supervisor.adapters import menus
 from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import MenuKeys, Sighting
@@ -16,12 +15,21 @@ _KEYS = MenuKeys(
 )
 _HEADER = re.compile(r"\? +(\w+) *(.*)")
 _TOOL = re.compile(r'Allow execution of MCP tool "([^"]+)" from server "([^"]+)"\?')
+_ASKS = re.compile(r" ?(?:Allow exec|Apply this change|Do you want to)")
+_TALLEST_FOOTER = 10
+# Matched in full, or a command could hide its last lines behind the first words.
+_ADVICE = (
+    "Note: Command contains redirection which can be undesirable. "
+    "Tip: Toggle auto-edit (Shift+Tab) to allow redirection in the future."
+)
 _INPUT = re.compile(r"[ │]{0,2}[>!*] ")
 
 
 def read(view: View) -> Sighting | None:
     # The model's own text is always indented further. Older versions keep a footer under the box.
-    bottom = next((y for y in range(view.last, max(view.last - 6, 0), -1) if "╰" in view.row(y).text[:2]), None)
+    bottom = next(
+        (y for y in range(view.last, max(view.last - _TALLEST_FOOTER, 0), -1) if "╰" in view.row(y).text[:2]), None
+    )
     if bottom is None or any(_INPUT.match(view.text(y)) for y in range(bottom + 1, view.last + 1)):
         return None
     left, top = view.row(bottom).text.index("╰"), bottom
@@ -42,13 +50,16 @@ def read(view: View) -> Sighting | None:
     return _permission(sighting, body, right - left - 3)
 
 
+def _asked_on(body: list[str]) -> int | None:
+    """The model's text may quote a question, but only above the real one."""
+    return next((y for y in range(len(body) - 1, -1, -1) if _ASKS.match(body[y])), None)
+
+
 def _question(body: list[str]) -> str:
-    """The last sentence above the menu, which may be wrapped."""
-    text = [row.strip() for row in body if row.strip()]
-    start = next(
-        (y for y in range(len(text) - 1, max(len(text) - 5, -1), -1) if text[y].startswith("Allow exec")), None
-    )
-    return menus.headline(body) if start is None else " ".join(text[start:])
+    """It may be wrapped, and followed by advice."""
+    if (start := _asked_on(body)) is None:
+        return menus.headline(body)
+    return "".join(" ".join(row.strip() for row in body[start:]).partition("?")[:2]).strip()
 
 
 def _permission(sighting: Sighting, body: list[str], width: int) -> Sighting:
@@ -57,19 +68,21 @@ def _permission(sighting: Sighting, body: list[str], width: int) -> Sighting:
     asked = replace(sighting, type="permission")
     if tool := _TOOL.search(sighting.question):
         listed = re.search(r"\w\((\w+: .*?)\)?$", about)
-        arguments = menus.named_values(re.split(r", (?=\w+: )", listed[1])) if listed else ()
-        return replace(asked, subject="mcp", tools=(Tool(tool[2], tool[1]),), arguments=arguments)
-    if name == "Shell" or (not name and sighting.question.startswith("Allow execution of")):
+        arguments = menus.listed_values(listed[1]) if listed else ()
+        return replace(asked, subject="mcp", tools=(menus.named_tool(tool[2], tool[1]),), arguments=arguments)
+    # On a narrow screen the header's name is overdrawn, so the question decides.
+    if name == "Shell" or re.match(r"Allow execution(?! of MCP)", sighting.question):
         boxed = [row[2:-1].rstrip() for row in body if row.startswith("│")]
         if boxed:
             cut = not any(row.startswith("╭") for row in body)
             return replace(asked, subject="shell", command=unwrap(boxed, width - 4, partial=cut))
         return replace(asked, subject="shell", command=unwrap(_unboxed(body), width, partial=not header))
-    if name in ("WriteFile", "Edit") or (not name and "Apply this change" in sighting.question):
-        target = re.sub(r"^Writing to |: .*", "", about) or None
-        return replace(asked, subject="create" if name == "WriteFile" else "edit", target=target)
-    if name == "WebFetch":
-        urls = re.sub(r"\n(?! - |Do you)", "", sighting.shown.partition("URLs to fetch:")[2])
+    if name in ("WriteFile", "Edit") or "Apply this change" in sighting.question:
+        written = re.search(r"Writing to (.*)", f"{name} {about}")
+        target = written[1] if written else about.partition(": ")[0]
+        return replace(asked, subject="create" if written else "edit", target=target or None)
+    if name == "WebFetch" or "URLs to fetch:" in body:
+        urls = re.sub(r"\n(?! - |Do you)", "", sighting.shown.rpartition("URLs to fetch:")[2])
         return replace(asked, subject="fetch", target=" ".join(re.findall(r" - (\S+)", urls)) or None)
     if name in ("ReadFile", "ReadFolder", "ReadManyFiles"):
         return replace(asked, subject="read", target=about or None)
@@ -79,7 +92,8 @@ def _permission(sighting: Sighting, body: list[str], width: int) -> Sighting:
 def _unboxed(body: list[str]) -> list[str]:
     """Older versions set the command between the header and the question, with no box of its own."""
     start = next((y + 1 for y, row in enumerate(body) if _HEADER.match(row)), 0)
-    end = next((y for y in range(len(body) - 1, start, -1) if body[y].strip().startswith("Allow exec")), len(body))
+    end = _asked_on(body)
+    end = next((y for y in range(start, len(body)) if " ".join(body[y:end]).split() == _ADVICE.split()), end)
     margin = min((menus.indent(row) for row in body[start:end] if row), default=0)
     return [row[margin:] for row in body[start:end]]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from journal.records import Tool
 from supervisor.adapters.sighting import Meaning, Option, Sighting
 
 _MAX_HEIGHT = 60
@@ -123,6 +124,16 @@ def named_values(rows: Sequence[str]) -> tuple[tuple[str, str], ...]:
         elif values:
             values[-1] = values[-1][0], f"{values[-1][1]} {row}"
     return tuple(values)
+
+
+def listed_values(text: str) -> tuple[tuple[str, str], ...]:
+    """A tool's arguments, shown as `name: value, name: value`."""
+    return named_values(re.split(r", (?=\w+: )", text))
+
+
+def named_tool(server: str, name: str) -> Tool:
+    """Names hold no spaces, so any that show are wraps."""
+    return Tool("".join(server.split()), "".join(name.split()))
 
 
 def as_trust(sighting: Sighting, body: Sequence[str]) -> Sighting:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import dropwhile
 
 from journal.records import Subject
 from supervisor.adapters import menus
@@ -14,10 +15,10 @@ from supervisor.tools import split_joined
 _KEYS = MenuKeys(moves={"left": -1, "right": 1, "h": -1, "l": 1}, clicks=True)
 _SUBJECTS: dict[str, Subject] = {
     r"# .*()": "shell",
-    r". (?:Edit|Write) (.*)": "edit",
-    r". (?:Read|List|Access external directory) (.*)": "read",
-    r". WebFetch (.*)": "fetch",
-    r". Call tool (.*)": "mcp",
+    r". (?:Edit|Write) ?(.*)": "edit",
+    r". (?:Read|List|Access ?external ?directory) ?(.*)": "read",
+    r". WebFetch ?(.*)": "fetch",
+    r". Call ?tool ?(.*)": "mcp",
 }
 _BAR = 2  # the column of the panel's edge
 _TEXT = _BAR + 3
@@ -82,15 +83,19 @@ def _options(view: View, y: int, right: int) -> tuple[tuple[Option, ...], int | 
 def _permission(sighting: Sighting, body: list[str], width: int, cut: bool) -> Sighting:
     rows = "\n".join(body).strip("\n").split("\n")
     gap = rows.index("") if "" in rows else len(rows)
-    heading, content = "".join(row.strip() for row in rows[:gap]), rows[gap + 1 :]
+    heading = "".join(row.strip() for row in rows[:gap])
     named = ((subject, found[1]) for wording, subject in _SUBJECTS.items() if (found := re.match(wording, heading)))
     subject, about = next(named, (None, ""))
-    if subject == "shell" and content and content[0].startswith("$"):
-        return replace(sighting, subject="shell", command=unwrap(content, width, "-/.,", "$ ", partial=cut))
+    # Older versions draw the dialog before they know its subject.
+    if subject == "shell":
+        # Their heading is the model's own text, but is indented.
+        content = list(dropwhile(lambda row: not row.startswith("$"), rows))
+        command = unwrap(content, width, "-/.,?", "$ ", partial=cut)
+        return replace(sighting, subject="shell", command=command, loading=not content)
     if subject == "mcp" and (tools := split_joined(about)):
         return replace(sighting, subject="mcp", tools=tools, tool_inferred=len(tools) > 1)
     if subject in ("edit", "read", "fetch"):
-        return replace(sighting, subject=subject, target=about)
+        return replace(sighting, subject=subject, target=about or None, loading=not about)
     return replace(sighting, detail=heading[2:])
 
 

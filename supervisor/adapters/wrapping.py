@@ -17,26 +17,29 @@ def cells(text: str) -> int:
 def unwrap(
     rows: Sequence[str], width: int, breaks_after: str = "", prefix: str = "", *, partial: bool = False
 ) -> Command:
-    """A row's end is a newline if the next word would have fitted on it. Otherwise it is probably a wrap.
+    """The text is the likeliest reading: a row's end is a newline if the next word would have fitted on it.
 
+    Every row's end is a cut all the same, since a run of spaces makes a wrap look just like a newline.
     `breaks_after` has the characters, besides a space, after which the agent wraps. `prefix` is its prompt sign.
     """
     shown = [row for row in rows if not _CLIPPED.match(row)]
     partial = partial or len(shown) < len(rows) or any(row.endswith("…") for row in shown)
     rows = "\n".join(shown).strip("\n").split("\n")
-    text, segments = rows[0], [rows[0]]
+    first = rows[0].removeprefix(prefix.rstrip())[1:] if prefix else rows[0]
+    text = first
     for above, below in pairwise(rows):
+        if above.endswith("…") and cells(above) >= width:  # a word too long for the row was cut short
+            text = text.removesuffix("…") + "\n" + below
+            continue
         tail, head = above.rpartition(" ")[2], below.lstrip(" ").partition(" ")[0]
         # Two cells are allowed for the space, and for agents that measure a character otherwise than we do.
         if not above or not below or cells(above) + cells(head) + 2 <= width:
             text += "\n" + below
-            segments[-1] += "\n" + below
             continue
         full = cells(above) >= width - (not head.isascii())
         in_word = (full and (cells(tail + head) > width or not (tail + head).isascii())) or above[-1] in breaks_after
         text += below if in_word or below[0] == " " else " " + below
-        segments.append(below)
-    if prefix:
-        text, segments[0] = (part.removeprefix(prefix.rstrip())[1:] for part in (text, segments[0]))
-    segments = [segment for segment in segments if segment]
+    segments = [first, *rows[1:]]
+    if not first:  # the first word did not fit beside the prompt sign
+        text, segments = text[1:], segments[1:]
     return Command(text, tuple(segments) if len(segments) > 1 else (), partial or not text)
