@@ -11,6 +11,7 @@ Risk = Literal["low", "unknown", "high"]
 Verdict = Literal["allowed", "denied", "answered", "unobserved"]
 DeliveryStatus = Literal["delivered", "failed", "uncertain"]
 Via = Literal["terminal", "socket", "policy", "recording"]
+Action = Literal["allow", "deny", "ask"]
 ContentMode = Literal["masked", "none"]
 
 
@@ -141,6 +142,36 @@ class Delivery(Record, tag="delivery", kw_only=True):
     reason: str | None = None
 
 
+class PolicyInForce(Record, tag="policy", kw_only=True):
+    """Content: the policy's text."""
+
+    digest: str
+
+
+class Evaluation(Record, tag="evaluation", kw_only=True):
+    prompt: str
+    revision: int
+    policy: str  # its digest
+    action: Action
+    rule: str | None
+    reason: str
+    proposed: Action  # what the rules said, before the guards, the limits and a dry run
+
+
+class Control(Record, tag="control", kw_only=True):
+    action: Literal["send", "stop", "attach", "detach"]
+    actor: str
+
+
+class Refusal(Record, tag="refusal", kw_only=True):
+    """A request to the host that it turned down."""
+
+    request: str
+    reason: str
+    actor: str
+    pid: int
+
+
 class Gap(Record, tag="gap", kw_only=True):
     """The journal could not be written for a while. The records that waited follow this one."""
 
@@ -169,6 +200,10 @@ AnyRecord = (
     | Withdrawal
     | Decision
     | Delivery
+    | PolicyInForce
+    | Evaluation
+    | Control
+    | Refusal
     | Gap
     | Fault
 )

@@ -116,6 +116,8 @@ def option_for(sighting: Sighting, meaning: Meaning) -> Option:
 
 def keys_to_deny(at: float, sighting: Sighting, typing: Typing) -> str:
     rules = sighting.keys
+    if sighting.type == "credential" and isinstance(rules, LineKeys):
+        return "\x03"
     if isinstance(rules, MenuKeys) and rules.verified and rules.deny_with_escape and not sighting.blocked:
         return keys.SEQUENCES[keys.ESCAPE]
     return keys_to_choose(at, sighting, typing, option_for(sighting, "deny"))
@@ -125,7 +127,7 @@ def keys_to_type(sighting: Sighting, typing: Typing, text: str) -> str:
     rules = sighting.keys
     if not isinstance(rules, LineKeys):
         raise CannotAnswer("it takes a choice from its options, not typed text")
-    begun = bool(sighting.typed or (typing.line and typing.for_question))
+    begun = bool(sighting.typed or typing.line)
     if begun and not rules.clear:
         raise CannotAnswer("an answer is being typed")
     return (rules.clear or "" if begun else "") + text + "\r"
@@ -134,8 +136,6 @@ def keys_to_type(sighting: Sighting, typing: Typing, text: str) -> str:
 def keys_to_choose(at: float, sighting: Sighting, typing: Typing, option: Option) -> str:
     rules = sighting.keys
     if isinstance(rules, LineKeys):
-        if rules.single_key:
-            raise CannotAnswer("it may act on a single key, and then Enter would answer whatever follows")
         return keys_to_type(sighting, typing, option.key or option.label)
     if sighting.blocked or typing.editing(at, sighting):
         raise CannotAnswer(sighting.blocked or "an option is being edited")

@@ -1,7 +1,9 @@
 """The TOML configuration. A mistake in it is refused, with its key, before anything starts."""
 
 import codecs
-import re
+import os
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -11,6 +13,9 @@ from journal.errors import InputError
 from journal.records import ContentMode
 from supervisor import places
 from supervisor.adapters.patterns import Pattern
+from supervisor.adapters.registry import find_adapter
+from supervisor.config_errors import explain, line_of
+from supervisor.policy.rules import Policy, Some, Text
 from supervisor.terminal.secrets import compile_linear
 
 _MAX_BYTES = 1 << 20
@@ -20,10 +25,28 @@ class SecretSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     patterns: tuple[str, ...] = ()
 
 
+class AgentSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """An agent for the console to start."""
+
+    name: Text
+    command: Some[str]
+    directory: str | None = None  # a relative one starts from the configuration's folder
+    environment: dict[str, str] = {}
+    adapter: str | None = None
+
+
+class ConsoleSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    bell: bool = True
+    notify: tuple[str, ...] = ()  # a command to run when a prompt starts waiting
+
+
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     content: ContentMode = "masked"
     patterns: tuple[Pattern, ...] = ()
     secrets: SecretSettings = SecretSettings()
+    policy: Policy = Policy()
+    agents: tuple[AgentSettings, ...] = ()
+    console: ConsoleSettings = ConsoleSettings()
 
 
 def load_config(path: Path | None) -> Config:
@@ -33,21 +56,51 @@ def load_config(path: Path | None) -> Config:
     path = path or places.default_config()
     import tomllib
 
+    text = _read(path)
     try:
-        config = msgspec.convert(tomllib.loads(_read(path)), Config)
+        config = msgspec.convert(tomllib.loads(text), Config)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: " + re.sub(r" - at `[$].?(.*)`", r" (at \1)", str(error))) from error
+        raise _mistake(path, text, *explain(str(error), Config)) from error
+    for key, problem in chain(config.policy.mistakes(), _bad_expressions(config), _bad_agents(config)):
+        raise _mistake(path, text, key, problem)
+    folder = path.absolute().parent
+    agents = (
+        msgspec.structs.replace(agent, directory=agent.directory and str(folder / os.path.expanduser(agent.directory)))
+        for agent in config.agents
+    )
+    return msgspec.structs.replace(config, agents=tuple(agents))
+
+
+def _mistake(path: Path, text: str, key: str, problem: str) -> InputError:
+    return InputError(f"{path}:{line_of(text, key)}: {key}: {problem}")
+
+
+def _bad_expressions(config: Config) -> Iterator[tuple[str, str]]:
     expressions = {f"patterns[{index}].expression": p.expression for index, p in enumerate(config.patterns)}
     expressions |= {f"secrets.patterns[{index}]": pattern for index, pattern in enumerate(config.secrets.patterns)}
+    for index, rule in enumerate(config.policy.rules):
+        expressions |= {f"policy.rules[{index}].text[{number}]": text for number, text in enumerate(rule.text)}
     for key, expression in expressions.items():
         try:
             if compile_linear(expression).search(""):
-                raise InputError(f"{path}: {key} matches even empty text")
+                yield key, "it matches even empty text"
         except re2.error as error:
-            raise InputError(f"{path}: {key} is not an RE2 expression: {error.args[0].decode()}") from error
-    return config
+            yield key, f"not an RE2 expression: {error.args[0].decode()}"
+
+
+def _bad_agents(config: Config) -> Iterator[tuple[str, str]]:
+    names = [agent.name for agent in config.agents]
+    yield from ((f"agents[{i}].name", f"another agent is named {n!r}") for i, n in enumerate(names) if n in names[:i])
+    adapters = {f"agents[{index}].adapter": agent.adapter for index, agent in enumerate(config.agents)}
+    for index, rule in enumerate(config.policy.rules):
+        adapters |= {f"policy.rules[{index}].agents[{n}]": a for n, a in enumerate(rule.agents)}
+    for key, adapter in adapters.items():
+        try:
+            find_adapter(adapter)
+        except InputError as error:
+            yield key, str(error)
 
 
 def _read(path: Path) -> str:

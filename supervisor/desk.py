@@ -38,8 +38,10 @@ class Keystrokes:
     waits: bool = False  # until everything recorded so far is durable
     stops: bool = False  # Escape or Ctrl-C: it approves nothing, so it passes even if the journal fails
     meaning: Meaning | None = None
+    remote: bool = False  # chosen by the policy, or by someone who is not looking at this screen
     sent: bool = False
     dropped: bool = False
+    delivery: tuple[DeliveryStatus, str | None] | None = None
 
 
 class Desk:
@@ -94,13 +96,28 @@ class Desk:
             else:
                 self._read(at, key, sighting, decider)
 
-    def _question(self, at: float) -> Sighting | None:
+    def person_is_typing(self, at: float) -> bool:
+        """At the question itself, or in the middle of a line whose next keys would land on it."""
+        return (
+            self.typing.for_question
+            or bool(self._held)
+            or (bool(self.typing.line) and at < self._unread_key + _IN_FLIGHT)
+        )
+
+    def sees_question(self) -> bool:
+        return bool(self._detector.current or self._peek()[0])
+
+    def _peek(self) -> tuple[Sighting | None, bool]:
         sighting, same = self._detector.peek()
+        typed = "" if self.typing.for_question else self.typing.line.strip()
+        if sighting and not same and len(typed) > 3 and (sighting.line or "").rstrip().endswith(typed):
+            return None, False  # the person's own words
+        return sighting, same
+
+    def _question(self, at: float) -> Sighting | None:
+        sighting, same = self._peek()
         if not sighting:
             return None
-        typed = "" if self.typing.for_question else self.typing.line.strip()
-        if not same and len(typed) > 3 and (sighting.line or "").rstrip().endswith(typed):
-            return None  # the person's own words
         current = self._detector.current
         if not same or not current or reading.signature(sighting) != current.signature:
             self._detector.hasten(at)
@@ -161,7 +178,9 @@ class Desk:
 
     # Decisions and deliveries
 
-    def decide(self, at: float, meaning: Meaning, decider: Decider, data: str, stops: bool = False) -> Keystrokes:
+    def decide(
+        self, at: float, meaning: Meaning, decider: Decider, data: str, stops: bool = False, remote: bool = False
+    ) -> Keystrokes:
         """Record a decision on the current question, and queue the keys that carry it out."""
         occurrence = self._detector.current
         assert occurrence
@@ -171,7 +190,7 @@ class Desk:
         self._record_decision(at, occurrence, _OUTCOMES[meaning] if seen else "unobserved", meaning, decider)
         self._detector.answer(at)
         self._tentative = False
-        self._answer = Keystrokes(data, waits=True, stops=stops, meaning=meaning, sent=not self._live)
+        self._answer = Keystrokes(data, waits=True, stops=stops, meaning=meaning, remote=remote, sent=not self._live)
         self.outbox.append(self._answer)
         return self._answer
 
@@ -219,7 +238,7 @@ class Desk:
     def _deliver(self, at: float, occurrence: Occurrence, status: DeliveryStatus, reason: str | None = None) -> None:
         assert self._answer
         answer, self._answer = self._answer, None
-        answer.dropped = not answer.sent
+        answer.dropped, answer.delivery = not answer.sent, (status, reason)
         if self._live or status != "delivered":  # a recording's keys were not ours to deliver
             self._recorder.record(Delivery(at=at, prompt=self._id(occurrence), status=status, reason=reason))
 

@@ -82,6 +82,7 @@ class Detector:
     ) -> None:
         self.current: Occurrence | None = None
         self.position = 0
+        self.version = 0  # changes whenever the screen may have
         self.mode: Mode | None = None
         self.typed_ahead = False
         self._screen = Screen(columns, rows)
@@ -175,16 +176,17 @@ class Detector:
         if self._stopped:
             return math.inf
         if self._unread_since is None:
-            return self._recheck
-        return min(self._changed + SETTLE, self._unread_since + BUSY)
+            return round(self._recheck, 6)
+        return round(min(self._changed + SETTLE, self._unread_since + BUSY), 6)
 
     def advance(self, now: float) -> None:
         while (due := self.deadline) <= now:
-            self._look(max(round(due, 6), self._now), due=due)
+            self._look(max(due, self._now))
 
     def _change(self, at: float) -> None:
         self.advance(at)
         self._changed = at
+        self.version += 1
         if self._unread_since is None:
             self._unread_since = at
 
@@ -200,9 +202,13 @@ class Detector:
         sighting = self._sight()
         return sighting, bool(sighting and self.current and self._continues(self.current, sighting, self._changed))
 
-    def shows_another(self) -> bool:
-        sighting, same = self.peek()
-        return bool(sighting and self.current and not same and reading.signature(sighting) != self.current.signature)
+    def shows_current(self) -> bool | None:
+        """None if the screen shows no question at all, as it may in the middle of a repaint."""
+        sighting = self._sight()
+        if not sighting or not self.current:
+            return None
+        old = self.current.sighting
+        return reading.shows(sighting, old) or (old.line is not None and reading.is_more_of(sighting, old))
 
     def _take(self, text: str) -> None:
         self._undrawn.append(text)
@@ -235,10 +241,10 @@ class Detector:
             self._faults.add(fault)
             self._report(Failed(max(self._changed, self._now), *fault))
 
-    def _look(self, at: float, believe: float = 0.0, due: float = 0.0) -> None:
+    def _look(self, at: float, believe: float = 0.0) -> None:
         """`believe` is the patience that a question is spared."""
         self._now, self._unread_since, self._recheck = at, None, math.inf
-        now = max(at, due)  # rounding must not leave a deadline just ahead
+        now = at + 1e-6  # rounding must not leave a deadline just ahead
         if not believe and SYNCHRONIZED in self.screen.private_modes and now < self._changed + UNFINISHED_FRAME:
             self._recheck = self._changed + UNFINISHED_FRAME
             return

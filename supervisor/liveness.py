@@ -3,7 +3,10 @@
 import fcntl
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from journal.errors import StorageError
 from journal.records import Entry, SessionEnded
@@ -18,6 +21,13 @@ def lock_path(journal: Path, session: str) -> Path:
     return journal.with_name(f".{journal.name}.hosts") / session.replace("/", "_")
 
 
+class Address(msgspec.Struct):
+    """The content of a host's lock file."""
+
+    socket: str
+    monitor: int
+
+
 class HostLock:
     def __init__(self, journal: Path, session: str) -> None:
         self.path = lock_path(journal, session)
@@ -27,6 +37,9 @@ class HostLock:
             fcntl.flock(self._fd, fcntl.LOCK_EX)
         except OSError as error:
             raise StorageError(f"cannot lock {self.path}: {error.strerror}") from error
+
+    def publish(self, address: Address) -> None:
+        os.write(self._fd, msgspec.json.encode(address))
 
     def release(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -42,6 +55,20 @@ def is_hosted(journal: Path, session: str) -> bool:
     except OSError:  # held, or not ours to test: either way we have not seen it end
         return True
     return False
+
+
+def address(journal: Path, session: str) -> Address | None:
+    try:
+        found = msgspec.json.decode(lock_path(journal, session).read_bytes(), type=Address)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return found if is_hosted(journal, session) else None
+
+
+def monitors(journal: Path) -> list[int]:
+    """The process at the top of each running agent's tree."""
+    addresses = (address(journal, lock.name) for lock in lock_path(journal, "any").parent.glob("*"))
+    return [found.monitor for found in addresses if found]
 
 
 def _abandoned(journal: Journal) -> list[Session]:
@@ -63,7 +90,12 @@ def record_interruptions(journal: Journal) -> None:
             sessions = _abandoned(journal)
             journal.append([Entry(_interruption(session)) for session in sessions])
         for session in sessions:
-            lock_path(journal.path, session.id).unlink(missing_ok=True)
+            lock = lock_path(journal.path, session.id)
+            with suppress(OSError, msgspec.DecodeError):
+                socket = Path(msgspec.json.decode(lock.read_bytes(), type=Address).socket)
+                if socket.name == session.id and socket.is_socket():
+                    socket.unlink()
+            lock.unlink(missing_ok=True)
 
 
 def show_interruptions(journal: Journal) -> None:

@@ -1,10 +1,21 @@
-"""Where things are kept: the XDG directories, on macOS too, and never the working directory."""
+"""Whose things are kept where: the XDG directories, on macOS too, and never the working directory."""
 
+import pwd
+from functools import cache
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
 _DIRECTORIES = Unix("agent-journal")
+
+
+@cache
+def user_name(uid: int) -> str:
+    """From the kernel's uid, since anyone can set USER."""
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"uid {uid}"
 
 
 def default_journal() -> Path:

@@ -1,11 +1,12 @@
 """Makes the record of a question from what was seen of it."""
 
 import hashlib
+from functools import lru_cache
 
 import msgspec
 
 from journal.records import Entry, Prompt, PromptText, SessionStarted, Tool
-from supervisor.adapters.sighting import Sighting
+from supervisor.adapters.sighting import Command, Sighting
 from supervisor.detection import Asked, Occurrence
 from supervisor.risk import Rating, rate_command, rate_file
 from supervisor.shell import readings
@@ -42,7 +43,7 @@ def rate(sighting: Sighting, workspace: str | None) -> Rating:
     if sighting.type == "credential":
         return Rating("high", ("credential",))
     if sighting.subject == "shell" and (command := sighting.command):
-        return rate_command(readings(command.text, command.segments)[0], workspace, command.partial)
+        return _rate_command(command, workspace)
     if sighting.subject in ("create", "edit", "read"):
         return rate_file(sighting.subject, sighting.target, workspace)
     if identities := _identities(sighting):
@@ -51,20 +52,25 @@ def rate(sighting: Sighting, workspace: str | None) -> Rating:
     return Rating("high", ("trust",)) if sighting.subject == "trust" else Rating("unknown", ())
 
 
+@lru_cache(maxsize=8)
+def _rate_command(command: Command, workspace: str | None) -> Rating:
+    texts, complete = readings(command.text, command.segments)
+    return rate_command(texts, workspace, command.partial or not complete)
+
+
 def _identities(sighting: Sighting) -> tuple[Tool, ...]:
     """An identity is a fact, which cannot be erased, so it must not be able to carry text."""
     return tuple(dict.fromkeys(tool for tool in sighting.tools if is_name(tool.server) and is_name(tool.tool)))
 
 
-def prompt_entry(start: SessionStarted, asked: Asked, position: int) -> Entry:
-    occurrence, sighting = asked.occurrence, asked.occurrence.sighting
+def prompt_record(start: SessionStarted, occurrence: Occurrence) -> Prompt:
+    sighting = occurrence.sighting
     rating, identities = rate(sighting, start.directory), _identities(sighting)
-    record = Prompt(
-        at=asked.at,
+    return Prompt(
         prompt=prompt_id(start.session, occurrence),
         revision=occurrence.revision,
         appeared=occurrence.appeared,
-        position=position,
+        position=0,
         type=sighting.type,
         subject=sighting.subject,
         partial=bool(sighting.command and sighting.command.partial),
@@ -74,6 +80,10 @@ def prompt_entry(start: SessionStarted, asked: Asked, position: int) -> Entry:
         reasons=rating.reasons,
         recognised=sighting.recognised,
         sensitive=is_sensitive(sighting),
-        hastened=asked.hastened,
     )
-    return Entry(record, None if record.sensitive else msgspec.json.encode(prompt_text(occurrence)))
+
+
+def prompt_entry(start: SessionStarted, asked: Asked, position: int) -> Entry:
+    record = prompt_record(start, asked.occurrence)
+    record.at, record.position, record.hastened = asked.at, position, asked.hastened
+    return Entry(record, None if record.sensitive else msgspec.json.encode(prompt_text(asked.occurrence)))

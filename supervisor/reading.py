@@ -77,6 +77,11 @@ def is_less_of(new: Sighting, old: Sighting) -> bool:
     return new.tools == old.tools and not new.detail and (old.target or "").endswith(new.target or "")
 
 
+def shows(new: Sighting, old: Sighting) -> bool:
+    """Whether `new` has nothing in it that `old` had not."""
+    return signature(new) == signature(old) or is_less_of(new, old)
+
+
 def is_more_of(new: Sighting, old: Sighting) -> bool:
     """Whether `new` is `old` with its missing part drawn, or with its countdown moved on."""
     if new.line is not None and old.line is not None:

@@ -31,11 +31,13 @@ class Recorder:
         sink: Callable[[Entry], None],
         wall_clock: Callable[[float], float],
         output_delay: float = math.inf,
+        observer: Callable[[AnyRecord, bytes | None], None] = lambda record, data: None,
     ) -> None:
         self.start = start
         self.session = start.session
         self.position = 0
         self._sink = sink
+        self._observer = observer
         self._wall_clock = wall_clock
         self._output_delay = output_delay
         self._reads: list[tuple[float, str]] = []
@@ -61,4 +63,5 @@ class Recorder:
     def record(self, record: AnyRecord, data: bytes | None = None) -> None:
         self.flush()
         record.session, record.source, record.time = self.session, self.start.source, utc(self._wall_clock(record.at))
+        self._observer(record, data)
         self._sink(Entry(record, None if self.start.content_mode == "none" else data))

@@ -6,11 +6,11 @@ from typing import Literal
 import msgspec
 
 from journal import records
-from journal.records import AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
+from journal.records import Action, AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
 
 Status = Literal["running", "exited", "interrupted", "imported"]
 Outcome = Literal["open", "allowed", "denied", "answered", "withdrawn", "unobserved"]
-Settling = records.Decision | records.Delivery | records.Withdrawal
+Settling = records.Evaluation | records.Decision | records.Delivery | records.Withdrawal
 
 _decode_text = msgspec.json.Decoder(PromptText).decode
 
@@ -65,6 +65,10 @@ class Prompt(msgspec.Struct, kw_only=True):
     rule: str | None = None
     via: str | None = None
     delivery: DeliveryStatus | None = None
+    policy: str | None = None  # the digest of the policy that evaluated it
+    policy_action: Action | None = None
+    policy_rule: str | None = None
+    policy_reason: str | None = None
     decided: str | None = None
     seconds: float | None = None  # from its appearing to its decision
     revision: int = 1
@@ -198,6 +202,9 @@ def _started(record: records.SessionStarted) -> Session:
 def _settle(prompt: Prompt, record: Settling) -> None:
     if isinstance(record, records.Withdrawal):
         prompt.outcome = "withdrawn"
+    elif isinstance(record, records.Evaluation):
+        prompt.policy, prompt.policy_action = record.policy, record.action
+        prompt.policy_rule, prompt.policy_reason = record.rule, record.reason
     elif isinstance(record, records.Decision):
         prompt.outcome, prompt.lasting, prompt.delivery = record.outcome, record.lasting, None
         prompt.decided_by, prompt.actor, prompt.rule, prompt.via = (

@@ -53,13 +53,14 @@ class Gate:
             else:
                 self._pipeline.catch_up(now)
                 self._pipeline.desk.drop(now, keystrokes, "journal_unwritable")
-                self._tell(f"your answer was not passed on: {writer.failure or 'the journal is locked'}")
+                self._tell(f"an answer was not passed on: {writer.failure or 'the journal is locked'}")
         self.write()
 
     def _send(self, now: float, keystrokes: Keystrokes) -> None:
         if keystrokes.meaning and not keystrokes.stops:  # the screen may have moved on while the journal was written
             self._pipeline.catch_up(now)
-            if keystrokes.dropped or self._pipeline.detector.shows_another():
+            shown = self._pipeline.detector.shows_current()
+            if keystrokes.dropped or shown is False or (shown is None and keystrokes.remote):
                 self._pipeline.desk.drop(now, keystrokes, "changed")
                 return
         keystrokes.sent = True

@@ -5,14 +5,19 @@ import math
 import os
 import select
 import signal
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
+from supervisor.control.server import Server
 from supervisor.desk import Decider
+from supervisor.host.answering import Answering
 from supervisor.host.gate import Gate
 from supervisor.host.keyboard import Keyboard
-from supervisor.host.process import Agent
-from supervisor.host.terminal import Terminal
+from supervisor.host.process import Agent, signal_groups
+from supervisor.host.requests import Requests
+from supervisor.host.terminal import Terminal, fitting_size
 from supervisor.host.writer import Writer
 from supervisor.pipeline import Pipeline
 from supervisor.terminal import keys, queries
@@ -26,24 +31,27 @@ _BACKLOG = 1 << 18  # bytes for either side, beyond which the other is made to w
 _MODE_CHECKS = (0.004, 0.05, 0.3, 1.0)
 
 
+class Parts(NamedTuple):
+    """What a host is made of."""
+
+    agent: Agent
+    terminal: Terminal
+    pipeline: Pipeline
+    answering: Answering
+    writer: Writer
+    server: Server
+    clock: Callable[[], float]
+    monitors: Callable[[], list[int]]
+
+
 class Host:
-    def __init__(
-        self,
-        agent: Agent,
-        terminal: Terminal,
-        pipeline: Pipeline,
-        writer: Writer,
-        clock: Callable[[], float],
-        user: str,
-    ) -> None:
-        self._agent, self._terminal, self._pipeline, self._writer, self._clock = (
-            agent,
-            terminal,
-            pipeline,
-            writer,
-            clock,
-        )
-        self._person = Decider("person", "terminal", user)
+    def __init__(self, parts: Parts) -> None:
+        agent, terminal, pipeline, self._answering, writer, self._server, self._clock, monitors = parts
+        self._agent, self._terminal, self._pipeline, self._writer = agent, terminal, pipeline, writer
+        self.requests = Requests(self, pipeline, self._answering, writer, self._clock, monitors)
+        self._person = Decider("person", "terminal", pipeline.recorder.start.user)
+        self._stopping: set[int] = set()
+        self._kill_at = math.inf
         self._gate = Gate(agent.fd, pipeline, writer, terminal.tell)
         self._keyboard = Keyboard()
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -82,6 +90,7 @@ class Host:
             while self._exit_code is None:
                 self._turn()
             self._drain()
+            self._finish_stopping()
             return self._exit_code
         finally:
             self._restore_terminal()
@@ -89,15 +98,18 @@ class Host:
     def _turn(self) -> None:
         terminal, gate, agent = self._terminal, self._gate, self._agent
         paused = [agent.fd] * (len(terminal.unwritten) > _BACKLOG) + [terminal.input] * (gate.backlog > _BACKLOG)
+        reading = [fd for fd in self._readers if fd not in paused] + self._server.readers()
         writing = [terminal.output] * bool(terminal.unwritten) + [agent.fd] * bool(gate.unwritten)
-        deadline = min(self._pipeline.deadline, gate.deadline, self._keyboard.deadline, self._mode_deadline())
+        timers = (self._pipeline, gate, self._keyboard, self._answering, self.requests)
+        deadline = min(self._mode_deadline(), self._kill_at, *(timer.deadline for timer in timers))
         timeout = None if deadline == math.inf else max(deadline - self._clock(), 0) + 1e-6
-        readable, writable, _ = select.select([fd for fd in self._readers if fd not in paused], writing, [], timeout)
+        readable, writable, _ = select.select(reading, writing + self._server.writers(), [], timeout)
         if terminal.output in writable:
             self._show(b"")
         for descriptor in readable:
             if descriptor in self._readers:
                 self._readers[descriptor]()
+        self._server.serve(readable, writable, self.requests.admit, self.requests.handle)
         now = self._clock()
         if now >= self._keyboard.deadline:
             self._press(self._keyboard.flush())
@@ -107,7 +119,39 @@ class Host:
         now = self._clock()
         if now >= self._pipeline.deadline:
             self._pipeline.advance(now)
-        gate.pump(now)
+        if now >= self._answering.deadline:
+            self._answering.advance(now)
+        if now >= self.requests.deadline:
+            self.requests.advance()
+        if now >= self._kill_at:
+            self._kill_at = math.inf
+            signal_groups(self._stopping, signal.SIGKILL)
+        gate.pump(self._clock())
+
+    # For clients
+
+    def press(self, pressed: list[keys.Key], decider: Decider) -> None:
+        self._check_mode()
+        self._active, self._mode_checks = self._clock(), 0
+        self._pipeline.press(self._active, pressed, decider)
+        self._gate.pump(self._active)
+
+    def resize_for_viewer(self, columns: int, rows: int) -> None:
+        """The terminal that started the session, if there is one, has the say."""
+        if not self._terminal.shows:
+            self._set_size(fitting_size(columns, rows))
+
+    def stop(self, grace: float) -> None:
+        self._stopping |= self._agent.groups()
+        self._kill_at = min(self._kill_at, self._clock() + grace)
+        for number in (signal.SIGTERM, signal.SIGCONT):
+            signal_groups(self._stopping, number)
+
+    def _finish_stopping(self) -> None:
+        """The agent's children may outlast it."""
+        while signal_groups(self._stopping, 0) and self._clock() < self._kill_at < math.inf:
+            time.sleep(0.02)
+        signal_groups(self._stopping, signal.SIGKILL)
 
     # Output
 
@@ -124,7 +168,9 @@ class Host:
         self._active, self._mode_checks = self._clock(), 0
         if self._terminal.interactive:
             self._show(data)
-            self._pipeline.output(self._active, self._decoder.decode(data))
+            self._pipeline.output(self._active, text := self._decoder.decode(data))
+            if self.requests.viewers:
+                self._show_viewers(queries.QUERY.sub("", self._aligner.align(text)))
         else:
             self._stand_in_for_terminal(data)
         return True
@@ -135,11 +181,17 @@ class Host:
         pieces = queries.QUERY.split(text) if "\x1b" in text else [text]
         # A terminal that we do not read would send its own replies to the shell.
         self._show("".join(pieces[::2]).encode() if self._terminal.shows else data)
+        if self.requests.viewers:
+            self._show_viewers("".join(pieces[::2]))
         for index, piece in enumerate(pieces):
             pipeline.output(now, piece)
             if index % 2 and self._gate.backlog < _BACKLOG:
                 pipeline.catch_up(now)
                 self._gate.unwritten += queries.reply(piece, pipeline.detector.screen).encode()
+
+    def _show_viewers(self, text: str) -> None:
+        for viewer in self.requests.viewers:
+            viewer.send(text.encode())
 
     def _show(self, data: bytes) -> None:
         try:
@@ -182,10 +234,7 @@ class Host:
     def _press(self, pressed: list[keys.Key]) -> None:
         if not self._terminal.interactive:
             pressed = [key for key in pressed if key.name != keys.REPORT]
-        self._check_mode()
-        self._active, self._mode_checks = self._clock(), 0
-        self._pipeline.press(self._active, pressed, self._person)
-        self._gate.pump(self._active)
+        self.press(pressed, self._person)
 
     # Signals and the agent's life
 
@@ -201,7 +250,11 @@ class Host:
                 self._agent.signal(number)
 
     def _resize(self) -> None:
-        if (size := self._terminal.size()) != self._size:
+        if self._terminal.shows or self._terminal.attributes:
+            self._set_size(self._terminal.size())
+
+    def _set_size(self, size: tuple[int, int]) -> None:
+        if size != self._size:
             self._size = size
             self._pipeline.resize(self._clock(), *size)
             self._agent.resize(*size)

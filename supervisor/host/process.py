@@ -10,8 +10,9 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import termios
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple, NoReturn
@@ -22,6 +23,9 @@ from journal.errors import JournalError
 from supervisor.adapters.view import Mode
 
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
+MONITOR_NAME = "agent-monitor"
+SESSION_VARIABLE = "AGENT_JOURNAL_SESSION"
+_PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 15, 36
 
 
 class CannotStart(JournalError):
@@ -40,6 +44,16 @@ class Rescue(NamedTuple):
 
     action: Callable[[], None]
     descriptors: tuple[int, ...]
+
+
+def signal_groups(groups: Iterable[int], number: int) -> bool:
+    """Returns whether any of them still has a member."""
+    alive = False
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+            alive = True
+    return alive
 
 
 def locate(program: str, path: str | None = None) -> str:
@@ -105,8 +119,13 @@ class Agent:
         self._process.setwinsize(rows, columns)
 
     def signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
+        signal_groups([self.pid], number)
+
+    def groups(self) -> set[int]:
+        """Its own process group, and that of any job that it has in the foreground."""
+        with suppress(OSError):
+            return {self.pid, os.tcgetpgrp(self.fd)} - {0, self.monitor}
+        return {self.pid}
 
     def close(self) -> None:
         os.close(self.changes)
@@ -120,6 +139,7 @@ def _fork_monitor(report: int, attributes: list[Any] | None, rescue: Rescue | No
         termios.tcsetattr(0, termios.TCSANOW, attributes)
     kept = (report, *(rescue.descriptors if rescue else ()))
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    _adopt_orphans()
     if agent := os.fork():
         try:
             _monitor(agent, kept, rescue)
@@ -131,6 +151,16 @@ def _fork_monitor(report: int, attributes: list[Any] | None, rescue: Rescue | No
         os.close(descriptor)
     for number in (signal.SIGTTOU, signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores the last two
         signal.signal(number, signal.SIG_DFL)
+
+
+def _adopt_orphans() -> None:
+    """Keeps whatever the agent starts below a process that any host can recognise. Only Linux can."""
+    if sys.platform == "linux":
+        import ctypes
+
+        prctl = ctypes.CDLL(None).prctl
+        prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+        prctl(_PR_SET_NAME, MONITOR_NAME.encode(), 0, 0, 0)
 
 
 def _monitor(agent: int, kept: tuple[int, ...], rescue: Rescue | None) -> None:
@@ -149,7 +179,9 @@ def _monitor(agent: int, kept: tuple[int, ...], rescue: Rescue | None) -> None:
         os.closerange(low + 1, high)
     os.write(kept[0], agent.to_bytes(4))
     while True:
-        status = os.waitpid(agent, os.WUNTRACED)[1]
+        child, status = os.waitpid(-1, os.WUNTRACED)
+        if child != agent:
+            continue
         if not os.WIFSTOPPED(status):
             break
         os.write(kept[0], status.to_bytes(4))

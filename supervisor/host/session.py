@@ -1,26 +1,31 @@
 """Supervises one program from start to end."""
 
 import os
-import pwd
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from journal.errors import StorageError
-from journal.records import AgentVersion, SessionEnded, SessionStarted
+from journal.records import AgentVersion, PolicyInForce, SessionEnded, SessionStarted
 from journal.signing import Signer
 from supervisor import places
-from supervisor.adapters import Product
+from supervisor.adapters import Adapter, Product
 from supervisor.adapters.registry import find_adapter
 from supervisor.config import Config
-from supervisor.host.loop import Host
-from supervisor.host.process import Agent, CannotStart, locate
+from supervisor.control.server import Server, socket_path
+from supervisor.host.answering import Answering
+from supervisor.host.loop import Host, Parts
+from supervisor.host.process import SESSION_VARIABLE, Agent, CannotStart, locate
 from supervisor.host.terminal import Terminal
 from supervisor.host.writer import Writer
-from supervisor.liveness import HostLock
+from supervisor.liveness import Address, HostLock, monitors
 from supervisor.opening import open_to_write
 from supervisor.pipeline import Launch, Pipeline, versions
+from supervisor.policy.pace import Pace
 from supervisor.probe import Probe
 from supervisor.recorder import Recorder, new_id, storable
 from supervisor.terminal.secrets import Secrets, environment_secrets
@@ -28,14 +33,6 @@ from supervisor.terminal.secrets import Secrets, environment_secrets
 _OUTPUT_DELAY = 0.5  # leaves half of a second for the commit
 _LAST_COMMIT = 15.0
 _LAST_PROBE = 0.5
-
-
-def user_name(uid: int) -> str:
-    """From the kernel's uid, since anyone can set USER."""
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return f"uid {uid}"
 
 
 class _VersionCheck:
@@ -57,45 +54,48 @@ class _VersionCheck:
         return f"{product.executable} {version} is not a verified version, so prompts may have been missed"
 
 
-def supervise(argv: Sequence[str], journal_path: Path, config: Config, name: str | None, adapter_id: str | None) -> int:
+class Job(NamedTuple):
+    argv: Sequence[str]
+    name: str | None
+    adapter: str | None
+    journal: Path
+    config: Config
+
+
+def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -> int:
     """Returns the program's exit status. Nothing is started unless its start could be journalled."""
-    adapter, program, terminal = find_adapter(adapter_id, argv[0]), locate(argv[0]), Terminal()
-    signer, journal = Signer.load(places.signing_key()), open_to_write(journal_path)
-    user, size = user_name(os.getuid()), terminal.size()
-    start = SessionStarted(
-        session=new_id(),
-        name=name and storable(name),
-        user=user,
-        host=storable(os.uname().nodename),
-        directory=storable(os.getcwd()),
-        program=storable(program),
-        adapter=adapter.id,
-        versions=versions(adapter),
-        columns=size[0],
-        rows=size[1],
-        content_mode=config.content,
-    )
-    environment = {"TERM": "xterm-256color", **os.environ, "AGENT_JOURNAL_SESSION": start.session}
+    adapter, program, terminal = find_adapter(job.adapter, job.argv[0]), locate(job.argv[0]), Terminal()
+    signer, journal = Signer.load(places.signing_key()), open_to_write(job.journal)
+    start = _start(job, adapter, program, terminal.size())
+    environment = {"TERM": "xterm-256color", **os.environ, SESSION_VARIABLE: start.session}
     began = time.monotonic()
 
     def clock() -> float:
         return round(time.monotonic() - began, 6)
 
-    writer = Writer(journal, signer, clock)
-    recorder = Recorder(start, writer.submit, lambda at: time.time() - (clock() - at), _OUTPUT_DELAY)
-    secrets = Secrets(map(storable, environment_secrets(environment)), config.secrets.patterns)
-    pipeline = Pipeline(recorder, adapter, Launch([storable(word) for word in argv], config.patterns), secrets)
-    lock = HostLock(journal.path, start.session)
-    try:
+    writer, pace = Writer(journal, signer, clock), Pace()
+    recorder = Recorder(start, writer.submit, lambda at: time.time() - (clock() - at), _OUTPUT_DELAY, pace.apply)
+    secrets = Secrets(map(storable, environment_secrets(environment)), job.config.secrets.patterns)
+    pipeline = Pipeline(recorder, adapter, Launch([storable(word) for word in job.argv], job.config.patterns), secrets)
+    policy = job.config.policy
+    recorder.record(PolicyInForce(digest=policy.digest()), secrets.mask(policy.as_text()).encode())
+    with ExitStack() as cleanup:
+        lock = HostLock(journal.path, start.session)
+        cleanup.callback(lock.release)
+        server = Server(socket_path(start.session))
+        cleanup.callback(server.close)
         writer.start()
         try:
-            agent = Agent(argv, environment, size, terminal.attributes, terminal.rescue())
+            agent = Agent(job.argv, environment, (start.columns, start.rows), terminal.attributes, terminal.rescue())
         except CannotStart as error:
             pipeline.end(SessionEnded(at=clock(), status="exited", exit_code=error.status))
             writer.close(_LAST_COMMIT)
             raise
+        lock.publish(Address(str(server.path), agent.monitor))
         writer.run_in_background()
-        host = Host(agent, terminal, pipeline, writer, clock, user)
+        started(start.session)
+        answering = Answering(pipeline, policy, pace)
+        host = Host(Parts(agent, terminal, pipeline, answering, writer, server, clock, partial(monitors, journal.path)))
         version = adapter.product and _VersionCheck(program, adapter.product, pipeline, clock)
         if version:
             host.when_readable(version.probe.done, version.record)
@@ -104,8 +104,24 @@ def supervise(argv: Sequence[str], journal_path: Path, config: Config, name: str
             print(f"agent-journal: {warning}", file=sys.stderr)
         pipeline.end(SessionEnded(at=clock(), status="exited", exit_code=status))
         agent.close()
-        if problem := writer.close(_LAST_COMMIT):
-            raise StorageError(problem)
-        return status
-    finally:
-        lock.release()
+        problem = writer.close(_LAST_COMMIT)
+        host.requests.finish()
+    if problem:
+        raise StorageError(problem)
+    return status
+
+
+def _start(job: Job, adapter: Adapter, program: str, size: tuple[int, int]) -> SessionStarted:
+    return SessionStarted(
+        session=new_id(),
+        name=job.name and storable(job.name),
+        user=places.user_name(os.getuid()),
+        host=storable(os.uname().nodename),
+        directory=storable(os.getcwd()),
+        program=storable(program),
+        adapter=adapter.id,
+        versions=versions(adapter),
+        columns=size[0],
+        rows=size[1],
+        content_mode=job.config.content,
+    )

@@ -15,6 +15,10 @@ DEFAULT_SIZE = 120, 40
 _MAX_SIDE = 1000
 
 
+def fitting_size(columns: int, rows: int) -> tuple[int, int]:
+    return max(min(columns, _MAX_SIDE), 2), max(min(rows, _MAX_SIDE), 1)
+
+
 class Terminal:
     def __init__(self) -> None:
         self.input = 0
@@ -31,7 +35,7 @@ class Terminal:
             with suppress(OSError):
                 columns, rows = os.get_terminal_size(descriptor)
                 if columns and rows:
-                    return min(columns, _MAX_SIDE), min(rows, _MAX_SIDE)
+                    return fitting_size(columns, rows)
         return DEFAULT_SIZE
 
     def take(self) -> None:

@@ -1,4 +1,4 @@
-"""Switches off what an agent switched on in a person's terminal."""
+"""Switches on and off what an agent switched on in a person's terminal."""
 
 from supervisor.terminal.screen import AUTOWRAP, CURSOR_SHOWN, Screen
 from supervisor.terminal.styles import PLAIN
@@ -15,6 +15,14 @@ def undo_modes(screen: Screen) -> str:
     output += "\x1b[>4m" * bool(screen.key_modifiers) + "\x1b[0m" * (screen.style != PLAIN)
     output += "\x1b7\x1b[r\x1b8" * bool(screen.margins)
     return output + "\x1b[?1049l" * screen.alternate
+
+
+def redo_modes(screen: Screen) -> str:
+    output = _switch(_USUALLY_OFF - {2026} & screen.private_modes, "h") + _switch(
+        _USUALLY_ON - screen.private_modes, "l"
+    )
+    output += "".join(f"\x1b[>{flags}u" for flags in screen.keyboard_flags)
+    return output + f"\x1b[>4;{screen.key_modifiers}m" * bool(screen.key_modifiers)
 
 
 def undo_every_mode() -> str:

@@ -116,8 +116,8 @@ def test_an_agents_text_stays_text_in_a_table(cli):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('content = "all"', "(at content)"),
-        ("contnet = 1", "unknown field `contnet`"),
+        ('content = "all"', ":1: content: 'all' is not one of masked, none"),
+        ("contnet = 1", "contnet: there is no such key; did you mean content?"),
         ("content = ", "not valid TOML"),
         ('[[patterns]]\nname = "x"\nexpression = "("', "patterns[0].expression"),
     ],

@@ -13,6 +13,13 @@ from views.text import visible
 _COMMANDS = {
     "demo": "demo",
     "run": "running",
+    "console": "console",
+    "pending": "controlling",
+    "decide": "controlling",
+    "send": "controlling",
+    "attach": "controlling",
+    "stop": "controlling",
+    "policy": "policies",
     "sessions": "listing",
     "prompts": "listing",
     "tools": "listing",

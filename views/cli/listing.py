@@ -24,7 +24,7 @@ _limit = click.option(
 _sessions = click.argument("session", required=False)
 
 
-def _reading(path: Path) -> Journal:
+def reading(path: Path) -> Journal:
     try:
         return open_to_read(path)
     except NoJournal:
@@ -50,7 +50,7 @@ def _latest(
 @options.journal
 def sessions(limit: int | None, as_json: bool, journal_path: Path) -> None:
     """List the sessions: which agents ran, for whom, where and when."""
-    with _reading(journal_path) as journal:
+    with reading(journal_path) as journal:
         found = _latest(journal, Session, limit, as_json)
         if as_json:
             output.print_json(map(session_json, found))
@@ -80,7 +80,7 @@ def _status(session: Session) -> str:
 @options.journal
 def prompts(session: str | None, limit: int | None, as_json: bool, journal_path: Path) -> None:
     """List what agents asked, what was answered, and by whom."""
-    with _reading(journal_path) as journal:
+    with reading(journal_path) as journal:
         where = ("WHERE session = ?", find_session(journal, session).id) if session else ()
         found = _latest(journal, Prompt, limit, as_json, *where)
         if as_json:
@@ -104,7 +104,7 @@ def _prompt_row(prompt: Prompt) -> tuple[object, ...]:
 
 
 def _print_view(journal_path: Path, view: str, as_json: bool, empty: str) -> None:
-    with _reading(journal_path) as journal:
+    with reading(journal_path) as journal:
         cursor = journal.db.execute(f"SELECT * FROM {view}")
         names = [column[0] for column in cursor.description]
         if as_json:
@@ -139,7 +139,7 @@ def risk(as_json: bool, journal_path: Path) -> None:
 @options.journal
 def log(session: str | None, limit: int | None, as_json: bool, journal_path: Path) -> None:
     """Print the records themselves. With --json, each line is exactly the text that was hashed."""
-    with _reading(journal_path) as journal:
+    with reading(journal_path) as journal:
         only = find_session(journal, session).id if session else None
         after = _before_latest(journal, only, limit or _TABLE_ROWS) if limit or not as_json else 0
         bodies = journal.bodies(session=only, after=after)

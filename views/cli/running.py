@@ -5,8 +5,9 @@ import click
 
 from journal.errors import InputError, JournalError
 from supervisor.config import load_config
+from supervisor.host.detaching import detach
 from supervisor.host.process import CannotStart
-from supervisor.host.session import supervise
+from supervisor.host.session import Job, supervise
 from views.cli import fail, options
 
 _SUPERVISOR_FAILED = 125
@@ -15,10 +16,16 @@ _SUPERVISOR_FAILED = 125
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--name", help="A name to find the session by.")
 @options.adapter
+@click.option("--detach", "detached", is_flag=True, help="Run in the background, and print the session's id.")
 @options.journal_and_config
 @click.argument("command", nargs=-1, required=True)
 def run(
-    name: str | None, adapter: str | None, journal_path: Path, config_path: Path | None, command: list[str]
+    name: str | None,
+    adapter: str | None,
+    detached: bool,
+    journal_path: Path,
+    config_path: Path | None,
+    command: list[str],
 ) -> None:
     """Supervise a program in this terminal.
 
@@ -28,8 +35,12 @@ def run(
     \b
       agent-journal run -- claude
     """
+    job = Job(command, name, adapter, journal_path, load_config(config_path))
+    if detached:
+        status, text = detach(lambda started: supervise(job, started))
+        return fail(text, status) if status else click.echo(text)
     try:
-        sys.exit(supervise(command, journal_path, load_config(config_path), name, adapter))
+        sys.exit(supervise(job))
     except InputError:
         raise
     except CannotStart as error:

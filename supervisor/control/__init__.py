@@ -1,0 +1,1 @@
+"""Live supervision from another process, over a private socket for each host."""

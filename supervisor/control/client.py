@@ -1,0 +1,77 @@
+"""Makes requests of a running session's host."""
+
+import socket
+import time
+from pathlib import Path
+from typing import Self
+
+from journal.errors import InputError, JournalError
+from supervisor import liveness
+from supervisor.control import protocol
+from supervisor.control.protocol import Decide, Reply, Request, Send, Stop
+
+_PATIENCE = 15.0
+
+
+class Refused(JournalError):
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Connection:
+    """For one thread at a time. Raises `Refused` if the host says no, or cannot be reached."""
+
+    def __init__(self, journal: Path, session: str, timeout: float = _PATIENCE) -> None:
+        self._journal, self._session = journal, session
+        address = liveness.address(journal, session)
+        if address is None:
+            raise Refused("not_running", f"session {session} is not running")
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(timeout)
+        self.unread = b""
+        try:
+            self.socket.connect(address.socket)
+        except OSError as error:
+            self.close()
+            raise self._unreachable(error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.socket.close()
+
+    def ask(self, request: Request) -> Reply:
+        typed = isinstance(request, Send) or (isinstance(request, Decide) and request.answer in ("text", "secret"))
+        if typed and (problem := protocol.line_problem(getattr(request, "text", ""))):
+            raise InputError(f"that line cannot be sent: {problem}")
+        try:
+            self.socket.sendall(protocol.encode(request))
+            while b"\n" not in self.unread:
+                if not (data := self.socket.recv(1 << 16)):
+                    raise Refused("not_running", f"session {self._session} has ended")
+                self.unread += data
+        except OSError as error:
+            raise self._unreachable(error) from error
+        line, _, self.unread = self.unread.partition(b"\n")
+        reply = protocol.decode_reply(line)
+        if reply.refused:
+            raise Refused(reply.refused, reply.message)
+        return reply
+
+    def stop(self, grace: float = 5.0) -> None:
+        """Returns once the session's end is in the journal."""
+        self.ask(Stop(grace))
+        until = time.monotonic() + grace + _PATIENCE
+        while liveness.is_hosted(self._journal, self._session):
+            if time.monotonic() > until:
+                raise Refused("unreachable", f"session {self._session} was told to stop, but has not ended")
+            time.sleep(0.02)
+
+    def _unreachable(self, error: OSError) -> Refused:
+        cause = error.strerror or "it may be suspended"
+        return Refused("unreachable", f"the host of session {self._session} does not answer: {cause}")

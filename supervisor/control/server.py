@@ -1,0 +1,123 @@
+"""A host's socket. Nothing here waits, so a client that stalls holds up only itself."""
+
+import os
+import socket
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from journal.errors import StorageError
+from supervisor.control import protocol
+from supervisor.control.peers import Peer, peer_of
+from supervisor.control.protocol import Reply, Request
+
+_MAX_CLIENTS = 64
+_MAX_UNSENT = 4 << 20
+_MAX_PATH = 100
+
+
+def socket_path(session: str) -> Path:
+    """In the XDG runtime directory if there is one and its path is short enough for a socket."""
+    runtime = Path(os.environ.get("XDG_RUNTIME_DIR", ""))
+    folder = runtime / "agent-journal"
+    if not (runtime.is_absolute() and os.access(runtime, os.W_OK) and len(bytes(folder / session)) <= _MAX_PATH):
+        folder = Path(f"/tmp/agent-journal-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise StorageError(f"{folder} must be a folder that only you can use")
+    return folder / session
+
+
+class Client:
+    def __init__(self, connection: socket.socket, peer: Peer) -> None:
+        self.socket, self.peer = connection, peer
+        self.barred: str | None = None  # why its requests are refused
+        self.closed = False
+        self.unsent = bytearray()
+        self._unread = b""
+
+    def reply(self, reply: Reply) -> None:
+        self.send(protocol.encode(reply))
+
+    def send(self, data: bytes = b"") -> None:
+        self.unsent += data
+        try:
+            del self.unsent[: self.socket.send(self.unsent)]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self.closed = True
+        self.closed |= len(self.unsent) > _MAX_UNSENT
+
+    def receive(self) -> list[Request]:
+        try:
+            data = self.socket.recv(protocol.MAX_REQUEST)
+        except BlockingIOError:
+            return []
+        except OSError:
+            data = b""
+        *lines, self._unread = (self._unread + data).split(b"\n")
+        self.closed |= not data
+        try:
+            if len(self._unread) <= protocol.MAX_REQUEST:
+                return [protocol.decode_request(line) for line in lines]
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            pass
+        self.reply(Reply(refused="bad_request", message="that is not a request"))
+        self.closed = True
+        return []
+
+
+class Server:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.clients: dict[int, Client] = {}
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(str(path))
+        self._listener.listen(_MAX_CLIENTS)
+        self._listener.setblocking(False)
+
+    def readers(self) -> list[int]:
+        return [self._listener.fileno(), *self.clients]
+
+    def writers(self) -> list[int]:
+        return [descriptor for descriptor, client in self.clients.items() if client.unsent]
+
+    def serve(
+        self,
+        readable: list[int],
+        writable: list[int],
+        admit: Callable[[Client], None],
+        handle: Callable[[Client, Request], None],
+    ) -> None:
+        for descriptor, client in list(self.clients.items()):
+            if descriptor in writable:
+                client.send()
+            for request in client.receive() if descriptor in readable else ():
+                handle(client, request)
+            if client.closed:
+                self.clients.pop(descriptor).socket.close()
+        if self._listener.fileno() in readable:
+            with suppress(OSError):
+                self._accept(admit)
+
+    def _accept(self, admit: Callable[[Client], None]) -> None:
+        connection, _ = self._listener.accept()
+        connection.setblocking(False)
+        if len(self.clients) >= _MAX_CLIENTS:  # idle connections must not lock the person out
+            barred = (descriptor for descriptor, client in self.clients.items() if client.barred)
+            evicted = self.clients.pop(next(barred, next(iter(self.clients))))
+            evicted.closed = True
+            evicted.socket.close()
+        client = self.clients[connection.fileno()] = Client(connection, peer_of(connection))
+        admit(client)
+
+    def close(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self._listener.close()
+        for client in self.clients.values():
+            client.socket.close()

@@ -1,0 +1,237 @@
+"""Carries out what clients ask of a host, and journals who asked."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from journal import records
+from supervisor.control import protocol
+from supervisor.control.peers import is_supervised
+from supervisor.control.protocol import Refusal, Reply, Request
+from supervisor.control.server import Client
+from supervisor.desk import Decider, Keystrokes
+from supervisor.host.answering import Answering
+from supervisor.host.keyboard import Keyboard
+from supervisor.host.writer import Writer
+from supervisor.pipeline import Pipeline
+from supervisor.places import user_name
+from supervisor.terminal.keys import Key, split_keys
+from supervisor.terminal.paint import coloured_rows, repaint
+from supervisor.terminal.screen import BRACKETED_PASTE
+
+_ENTER_AFTER = 0.2  # agents take an Enter that comes with the text for part of a paste
+_POLL = 0.02
+_PATIENCE = 8.0
+_REFUSALS_A_MINUTE = 30
+_BARRED = {
+    "other_user": "only the user who started a session may control it",
+    "inside_agent": "requests from inside a supervised agent are refused; this one is journalled",
+}
+_UNDELIVERED = {
+    "still_on_screen": "the answer was sent, but the prompt is still on the screen",
+    "journal_unwritable": "the answer was not sent, because the journal cannot be written",
+}
+
+Step = Callable[[float], bool]  # tried on every turn of the loop, until it returns true
+
+
+class Controlled(Protocol):
+    def press(self, keys: list[Key], decider: Decider) -> None: ...
+    def resize_for_viewer(self, columns: int, rows: int) -> None: ...
+    def stop(self, grace: float) -> None: ...
+
+
+class Requests:
+    def __init__(
+        self,
+        host: Controlled,
+        pipeline: Pipeline,
+        answering: Answering,
+        writer: Writer,
+        clock: Callable[[], float],
+        monitors: Callable[[], list[int]],
+    ) -> None:
+        self.viewers: dict[Client, Keyboard] = {}
+        self._host, self._pipeline, self._answering, self._writer = host, pipeline, answering, writer
+        self._clock, self._monitors = clock, monitors
+        self._steps: deque[Step] = deque()
+        self._next_poll = math.inf
+        self._refusals: deque[float] = deque(maxlen=_REFUSALS_A_MINUTE)
+        self._sending = False
+
+    @property
+    def deadline(self) -> float:
+        if not self.viewers:
+            return self._next_poll
+        return min(self._next_poll, *(0.0 if c.closed else keyboard.deadline for c, keyboard in self.viewers.items()))
+
+    def advance(self) -> None:
+        for client, keyboard in list(self.viewers.items()):
+            if client.closed:
+                del self.viewers[client]
+                self._record("detach", client)
+            elif self._clock() >= keyboard.deadline:
+                self._host.press(keyboard.flush(), _at_terminal(client))
+        for _ in range(len(self._steps)):
+            if not (step := self._steps.popleft())(self._clock()):
+                self._steps.append(step)
+        self._next_poll = self._clock() + _POLL if self._steps else math.inf
+
+    def admit(self, client: Client) -> None:
+        if client.peer.uid != os.getuid():
+            client.barred = "other_user"
+        elif is_supervised(client.peer.pid, self._monitors()):
+            client.barred = "inside_agent"
+
+    def handle(self, client: Client, request: Request) -> None:
+        try:
+            if client.barred:
+                raise Refusal(client.barred, _BARRED[client.barred])
+            self._dispatch(client, request)
+        except Refusal as refusal:
+            self._refuse(client, request, refusal)
+
+    def _dispatch(self, client: Client, request: Request) -> None:
+        match request:
+            case protocol.Look():
+                self._look(client, request)
+            case protocol.Decide():
+                until = self._clock() + _PATIENCE
+                self._later(lambda now: self._decide(now, client, request, until))
+            case protocol.Send():
+                self._send(client, request)
+            case protocol.Stop():
+                self._record("stop", client)
+                self._host.stop(min(max(request.grace, 0.0), 600.0))
+                client.reply(Reply())
+            case protocol.Attach():
+                self._record("attach", client)
+                self._host.resize_for_viewer(request.columns, request.rows)
+                self.viewers[client] = Keyboard()
+                client.reply(Reply())
+                client.send(repaint(self._pipeline.detector.screen).encode())
+            case protocol.Typed() if client in self.viewers:
+                careful = self._pipeline.detector.current is not None
+                self._host.press(self.viewers[client].feed(self._clock(), request.data, careful), _at_terminal(client))
+            case protocol.Resized() if client in self.viewers:
+                self._host.resize_for_viewer(request.columns, request.rows)
+
+    def _later(self, step: Step) -> None:
+        self._steps.append(step)
+        self._next_poll = 0.0
+
+    def _look(self, client: Client, request: protocol.Look) -> None:
+        detector = self._pipeline.detector
+        reply = Reply(card=self._answering.card(self._clock()), version=detector.version)
+        if request.screen_after not in (None, reply.version):
+            reply.screen, reply.columns = coloured_rows(detector.screen), detector.screen.columns
+        client.reply(reply)
+
+    def _decide(self, now: float, client: Client, request: protocol.Decide, until: float) -> bool:
+        self._pipeline.catch_up(now)
+        if now < self._answering.ready_at() and now < until:
+            return False
+        try:
+            if now >= until:
+                raise Refusal("stale", "that prompt keeps changing")
+            self._require_journal()
+            keystrokes = self._answering.decide(now, request, user_name(client.peer.uid))
+        except Refusal as refusal:
+            self._refuse(client, request, refusal)
+        else:
+            self._later(lambda now: self._report_delivery(now, client, keystrokes, until))
+        return True
+
+    def _report_delivery(self, now: float, client: Client, keystrokes: Keystrokes, until: float) -> bool:
+        if keystrokes.delivery is None and now < until:
+            return False
+        status, reason = keystrokes.delivery or ("uncertain", "still_on_screen")
+        message = _UNDELIVERED.get(reason or "", "the prompt changed or left before the answer could take effect")
+        self._reply_when_stored(client, Reply(delivery=status, message="" if status == "delivered" else message))
+        return True
+
+    def _send(self, client: Client, request: protocol.Send) -> None:
+        if problem := protocol.line_problem(request.text):
+            raise Refusal("bad_line", f"that line cannot be sent: {problem}")
+        if self._sending:
+            raise Refusal("busy", "another line is being sent")
+        self._require_journal()
+        self._require_no_prompt("a prompt is waiting, which the line could answer; decide that first")
+        self._record("send", client)
+        self._sending, needs, typed_at = True, self._writer.submitted, math.inf
+
+        def step(now: float) -> bool:
+            nonlocal typed_at
+            try:
+                self._require_journal()
+                if self._writer.durable < needs or now < typed_at + _ENTER_AFTER < math.inf:
+                    return False
+                self._require_no_prompt("a prompt appeared, so the line was not entered")
+            except Refusal as refusal:
+                self._refuse(client, request, refusal)
+            else:
+                if typed_at == math.inf:
+                    self._type(request.text, client)
+                    typed_at = now
+                    return False
+                self._host.press(split_keys("\r"), _at_terminal(client))
+                client.reply(Reply())
+            self._sending = False
+            return True
+
+        self._later(step)
+
+    def _type(self, text: str, client: Client) -> None:
+        pasted = BRACKETED_PASTE in self._pipeline.detector.screen.private_modes
+        self._host.press(split_keys(f"\x1b[200~{text}\x1b[201~" if pasted else text), _at_terminal(client))
+
+    def _require_no_prompt(self, message: str) -> None:
+        self._pipeline.catch_up(self._clock())
+        if self._pipeline.desk.sees_question():
+            raise Refusal("prompt_open", message)
+
+    def _require_journal(self) -> None:
+        if self._writer.failure:
+            raise Refusal("journal_unwritable", self._writer.failure)
+
+    def _record(self, action: Literal["send", "stop", "attach", "detach"], client: Client) -> None:
+        self._pipeline.catch_up(now := self._clock())
+        self._pipeline.recorder.record(records.Control(at=now, action=action, actor=user_name(client.peer.uid)))
+
+    def _refuse(self, client: Client, request: Request, refusal: Refusal) -> None:
+        now, name = self._clock(), str(request.__struct_config__.tag)
+        # An agent must not be able to fill the journal by trying.
+        if len(self._refusals) < _REFUSALS_A_MINUTE or now - self._refusals[0] > 60:
+            self._refusals.append(now)
+            self._pipeline.catch_up(now)
+            actor, pid = user_name(client.peer.uid), client.peer.pid
+            record = records.Refusal(at=now, request=name, reason=refusal.reason, actor=actor, pid=pid)
+            self._pipeline.recorder.record(record)
+        reply = Reply(refused=refusal.reason, message=str(refusal))
+        self._reply_when_stored(client, reply)
+
+    def _reply_when_stored(self, client: Client, reply: Reply) -> None:
+        """So that the next command already finds it in the journal."""
+        needs, until = self._writer.submitted, self._clock() + 1.0
+        client.closed |= len(self._steps) > 1000
+
+        def step(now: float) -> bool:
+            done = self._writer.durable >= needs or now >= until
+            if done:
+                client.reply(reply)
+            return done
+
+        self._later(step)
+
+    def finish(self) -> None:
+        """The agent has ended and its last records are stored. Those who still wait are told how things stand."""
+        for _ in range(3):
+            steps, self._steps = self._steps, deque()
+            for step in steps:
+                step(math.inf)
+
+
+def _at_terminal(client: Client) -> Decider:
+    return Decider("person", "terminal", user_name(client.peer.uid))

@@ -1,0 +1,1 @@
+"""Rules that answer questions. See docs/policy.md."""

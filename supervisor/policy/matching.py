@@ -1,0 +1,126 @@
+"""Whether one rule matches one action. A rule that allows is read narrowly, and one that stops is read widely."""
+
+import posixpath
+import re
+import shlex
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from journal.records import Tool
+from supervisor.policy.question import Question
+from supervisor.policy.rules import Rule
+from supervisor.risk import inside_workspace
+from supervisor.shell import Simple
+from supervisor.terminal.secrets import compile_linear
+
+
+class Act(NamedTuple):
+    """One of the things that a prompt may be asking to do."""
+
+    command: Simple | None = None
+    tool: Tool | None = None
+
+
+def matches(rule: Rule, question: Question, act: Act) -> bool:
+    listed = zip(
+        (rule.agents, rule.types, rule.subjects, rule.risks),
+        (question.agent, question.type, question.subject, question.risk),
+        strict=True,
+    )
+    return (
+        all(not allowed or value in allowed for allowed, value in listed)
+        and (not rule.commands or _command_matches(rule, question, act.command))
+        and (not rule.tools or _tool_matches(rule, question, act.tool))
+        and (not rule.paths or _paths_match(rule, question, act.command))
+        and (not rule.text or _text_matches(rule, question, act.command))
+    )
+
+
+@lru_cache(maxsize=1024)
+def _words(pattern: str) -> list[str]:
+    return shlex.split(pattern)
+
+
+def _command_matches(rule: Rule, question: Question, command: Simple | None) -> bool:
+    if not command or not command.argv:
+        return False
+    if rule.action == "allow":
+        return question.subject == "shell" and any(_fits(command.argv, _words(p)) for p in rule.commands)
+    spellings = (command.argv, (posixpath.basename(command.argv[0]), *command.argv[1:]))
+    return any(_fits(argv, _words(pattern)) for pattern in rule.commands for argv in spellings)
+
+
+def _fits(argv: tuple[str, ...], words: list[str]) -> bool:
+    if words[-1] == "*":
+        words, argv = words[:-1], argv[: len(words) - 1]
+    return len(argv) == len(words) and all(a == w or fnmatchcase(a, w) for a, w in zip(argv, words, strict=True))
+
+
+def _tool_matches(rule: Rule, question: Question, tool: Tool | None) -> bool:
+    if not tool:
+        return False
+    name = f"{tool.server}/{tool.tool}"
+    if question.tool_inferred and rule.action != "allow":  # `Delete File` may be delete_file, delete-file or deleteFile
+        return any(fnmatchcase(_letters(name), _letters(pattern)) for pattern in rule.tools)
+    return any(fnmatchcase(name, pattern) for pattern in rule.tools)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[_.-]", "", name.lower())
+
+
+def _paths_match(rule: Rule, question: Question, command: Simple | None) -> bool:
+    target = question.text.target if question.subject in ("create", "edit", "read") else None
+    paths = command.paths if command else target.split(", ") if target else ()
+    if rule.action != "allow":
+        words = command.argv[1:] if command else ()
+        return any(_path_fits(path, question.workspace, rule) for path in (*paths, *words))
+    if command:  # any argument may name a file, though it does not look like a path
+        if not rule.commands:
+            return False
+        named = min(len(_words(p)) - (_words(p)[-1] == "*") for p in rule.commands if _fits(command.argv, _words(p)))
+        paths = (*paths, *(word for word in command.argv[max(named, 1) :] if not word.startswith("-")))
+    return bool(paths) and all("…" not in path and _path_fits(path, question.workspace, rule) for path in paths)
+
+
+def _path_fits(path: str, workspace: str | None, rule: Rule) -> bool:
+    relative = inside_workspace(path, workspace)
+    absolute = posixpath.normpath(path if path.startswith("~") else posixpath.join(workspace or "", path))
+    for pattern in rule.paths:
+        if pattern.startswith(("/", "~")):
+            subject = absolute
+        elif relative is not None and not relative.startswith("/"):
+            subject = relative
+        elif rule.action != "allow":
+            subject, pattern = absolute, "**/" + pattern
+        else:
+            continue
+        if _glob(pattern).fullmatch(subject.encode(errors="replace")):
+            return True
+    return False
+
+
+@lru_cache(maxsize=1024)
+def _glob(pattern: str) -> Any:
+    """As in .gitignore: `*` stays within a folder, `**` does not, and a bare name matches in any folder."""
+    pattern = pattern.removeprefix("./") if "/" in pattern else "**/" + pattern
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.split(r"(\*\*/?|[*?])", pattern + "**" * pattern.endswith("/"))
+    return compile_linear("(?s)" + "".join(wildcards.get(part) or _literal(part) for part in parts))
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([^\w/\x80-\U0010ffff])", lambda char: f"\\x{ord(char[0]):02x}", text)
+
+
+_expression = lru_cache(maxsize=1024)(compile_linear)
+
+
+def _text_matches(rule: Rule, question: Question, command: Simple | None) -> bool:
+    """For an allow, a chain is searched one command at a time, so that matching one cannot carry the others."""
+    text = question.text
+    whole = [text.summary, text.command or "", text.target or ""]
+    if command:
+        whole = [" ".join(command.argv)] + whole * (rule.action != "allow")
+    return any(_expression(expression).search(part) for expression in rule.text for part in whole if part)

@@ -1,0 +1,70 @@
+"""A policy, as the configuration states it."""
+
+import hashlib
+import shlex
+from collections.abc import Iterator
+from typing import Annotated, Literal, TypeVar
+
+import msgspec
+
+from journal.records import Action, PromptType, Risk, Subject
+
+Item = TypeVar("Item")
+# An empty list would read as "any", and so widen a rule by accident.
+Some = Annotated[tuple[Item, ...], msgspec.Meta(min_length=1)]
+Text = Annotated[str, msgspec.Meta(min_length=1)]
+Limit = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
+    action: Action
+    agents: Some[Text] = ()
+    types: Some[PromptType] = ()
+    subjects: Some[Subject] = ()
+    risks: Some[Risk] = ()
+    commands: Some[Text] = ()
+    paths: Some[Text] = ()
+    tools: Some[Text] = ()
+    text: Some[Text] = ()
+
+
+class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    default: Literal["ask", "deny"] = "ask"
+    dry_run: bool = False
+    max_in_a_row: Limit | None = None
+    max_per_minute: Limit | None = None
+    rules: tuple[Rule, ...] = ()
+
+    def as_text(self) -> str:
+        """One spelling for each policy, whatever its file's layout and comments."""
+        return msgspec.json.format(msgspec.json.encode(self), indent=2).decode()
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.as_text().encode()).hexdigest()
+
+    def mistakes(self) -> Iterator[tuple[str, str]]:
+        """What types alone cannot catch, each with its key."""
+        names = [rule.name for rule in self.rules]
+        for index, rule in enumerate(self.rules):
+            key = f"policy.rules[{index}]"
+            if rule.name in names[:index]:
+                yield f"{key}.name", f"another rule is named {rule.name!r}"
+            if not any(msgspec.structs.astuple(rule)[2:]):
+                yield key, f"the rule {rule.name!r} would match everything; give it something to match"
+            for number, command in enumerate(rule.commands):
+                if problem := _command_mistake(command):
+                    yield f"{key}.commands[{number}]", problem
+            for number, tool in enumerate(rule.tools):
+                if tool.count("/") != 1:
+                    yield f"{key}.tools[{number}]", f"{tool!r} is not of the form server/tool"
+
+
+def _command_mistake(pattern: str) -> str | None:
+    try:
+        words = shlex.split(pattern)
+    except ValueError as error:
+        return f"{pattern!r} cannot be split into words: {str(error).lower()}"
+    if not words or {"|", "||", "&", "&&", ";", ">", ">>", "<"}.intersection(pattern.split()):
+        return f"{pattern!r} is not one simple command; list each command of a chain on its own"
+    return None

@@ -1,0 +1,103 @@
+"""What a policy says to a question: a pure function of the two, and of how fast it has been answering."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from journal.records import Action
+from supervisor.policy.matching import Act, matches
+from supervisor.policy.pace import Pace
+from supervisor.policy.question import Question
+from supervisor.policy.rules import Policy, Rule
+from supervisor.shell import parse, readings
+
+# A person may deny what one of these held back, but not allow it.
+LIMITS = ("limit_in_a_row", "limit_per_minute")
+
+
+class Verdict(NamedTuple):
+    action: Action
+    rule: str | None
+    reason: str
+    proposed: Action  # what the rules said, before the guards, the limits and a dry run
+
+    def held_back(self, reason: str) -> "Verdict":
+        return self._replace(action="ask", reason=reason)
+
+
+def evaluate(policy: Policy, question: Question, pace: Pace | None = None, at: float = 0.0) -> Verdict:
+    if question.type == "credential":
+        return Verdict("ask", None, "credential", "ask")
+    verdict = _by_rules(policy, question)
+    if verdict.action == "allow" and (guard := _guard(question)):
+        return verdict.held_back(guard)
+    if verdict.action == "ask":
+        return verdict
+    if policy.dry_run:
+        return verdict.held_back("dry_run")
+    if pace and policy.max_in_a_row and pace.in_a_row >= policy.max_in_a_row:
+        return verdict.held_back("limit_in_a_row")
+    if pace and policy.max_per_minute and pace.in_last_minute(at) >= policy.max_per_minute:
+        return verdict.held_back("limit_per_minute")
+    if pace and pace.just_answered(at, question.text.signature):
+        return verdict.held_back("just_answered")
+    return verdict
+
+
+def _by_rules(policy: Policy, question: Question) -> Verdict:
+    """Each act has its own first matching rule. An allow needs every act of every reading, and a deny any one."""
+    if not policy.rules and policy.default == "ask":
+        return Verdict("ask", None, "default", "ask")
+    text = question.text
+    complete, obstacles = True, list[str]()
+    if text.command is None:
+        acts = [[Act(tool=tool)] for tool in question.tools] or [[Act()]]
+        hidden = acts
+    else:
+        texts, complete = readings(text.command, text.segments)
+        scripts = [parse(reading) for reading in texts]
+        acts = [[Act(command) for command in script.commands] or [Act()] for script in scripts]
+        hidden = [[Act(command) for command in script.everywhere] for script in scripts]
+        if question.subject == "shell":
+            obstacles = [*scripts[0].obstacles, *("two_readings" for script in scripts[1:] if script.obstacles)]
+
+    def first_rules(reading: Iterable[Act]) -> list[Rule | None]:
+        return [next((rule for rule in policy.rules if matches(rule, question, act)), None) for act in reading]
+
+    found = [first_rules(reading) for reading in acts]
+    anywhere = [rule for rules in (*found, *map(first_rules, hidden)) for rule in rules if rule]
+    stops: tuple[Action, ...] = ("deny", "ask")
+    for action in stops:
+        if stopping := next((rule for rule in anywhere if rule.action == action), None):
+            return Verdict(action, stopping.name, "rule", action)
+    allowed = [rules for rules in found if all(rules)]
+    if not allowed:
+        denies = policy.default == "deny" and question.recognised
+        return Verdict("deny", None, "default", "deny") if denies else Verdict("ask", None, _why_not(obstacles), "ask")
+    verdict = Verdict("allow", ", ".join(dict.fromkeys(rule.name for rule in allowed[0] if rule)), "rule", "allow")
+    if len(allowed) < len(found) or not complete:
+        return verdict.held_back("two_readings")
+    moves = any(act.command and act.command.argv[0] in ("cd", "pushd", "popd") for act in acts[0])
+    if moves and any(rule and rule.paths for rule in allowed[0]):
+        return verdict.held_back("unknown_path")
+    return verdict.held_back(obstacles[0]) if obstacles else verdict
+
+
+def _why_not(obstacles: list[str]) -> str:
+    return "unparsable" if "unparsable" in obstacles else "default"
+
+
+def _guard(question: Question) -> str | None:
+    """Why no rule may allow this."""
+    text = question.text
+    shown = "".join((text.summary, text.command or "", text.target or "")).replace("\n", "").replace("\t", "")
+    unread = {"shell": text.command, "code": text.command, "mcp": question.tools}.get(question.subject, True)
+    guards = {
+        "sensitive": question.sensitive,
+        "high_risk": question.risk == "high",
+        "partial": question.partial,
+        "unknown_dialog": not question.recognised or not unread,
+        "unknown_path": question.subject in ("create", "edit", "read") and (not text.target or "…" in text.target),
+        "lasting_only": all(meaning != "once" for _, meaning in text.options),
+        "hidden_characters": not shown.isprintable(),
+    }
+    return next((reason for reason, applies in guards.items() if applies), None)

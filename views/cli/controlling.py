@@ -1,0 +1,149 @@
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from journal.store import Journal
+from supervisor import tables
+from supervisor.control import protocol
+from supervisor.control.client import Connection, Refused
+from supervisor.control.protocol import Card
+from supervisor.opening import find_prompt, find_session, open_to_read
+from supervisor.state import Prompt, Session
+from views.cli import options, output
+from views.cli.listing import reading
+from views.shapes import Json, prompt_json
+
+_RISK_ORDER = ("high", "unknown", "low")
+
+
+def _connect(journal_path: Path, name: str) -> Connection:
+    with open_to_read(journal_path) as journal:
+        return Connection(journal.path, find_session(journal, name).id)
+
+
+def _waiting(journal: Journal) -> Iterator[tuple[Prompt, Card | None]]:
+    """Only the host has a tool's arguments, and only it knows that an answer did not take."""
+    for session in list(tables.select(journal.db, Session, "WHERE status = 'running'")):
+        card = None
+        with suppress(Refused), Connection(journal.path, session.id, timeout=2.0) as connection:
+            card = connection.ask(protocol.Look()).card
+        clauses = "WHERE session = ? AND (outcome = 'open' OR id = ?)"
+        for prompt in tables.select(journal.db, Prompt, clauses, session.id, card and card.id):
+            yield prompt, card if card and card.id == prompt.id else None
+
+
+@click.command()
+@options.as_json
+@options.journal
+def pending(as_json: bool, journal_path: Path) -> None:
+    """List the prompts that wait for an answer, the riskiest and then the oldest first."""
+    with reading(journal_path) as journal:
+        waiting = sorted(_waiting(journal), key=lambda pair: (_RISK_ORDER.index(pair[0].risk), pair[0].asked))
+    if as_json:
+        output.print_json(prompt_json(prompt) | _live_json(card) for prompt, card in waiting)
+        return
+    headings = ("id", "session", "agent", "waiting", "risk", "policy", "asked")
+    output.print_table(headings, (_row(*pair) for pair in waiting), "Nothing is waiting.")
+
+
+def _live_json(card: Card | None) -> Json:
+    return {
+        "arguments": dict(card.arguments) if card else {},
+        "options": [{"label": label, "meaning": meaning} for label, meaning in card.options] if card else [],
+        "cannot_allow": card and card.cannot_allow,
+        "cannot_deny": card and card.cannot_deny,
+    }
+
+
+def _row(prompt: Prompt, card: Card | None) -> tuple[object, ...]:
+    lines = [output.what_was_asked(prompt)]
+    if card:
+        if prompt.command is None and not prompt.tool:
+            lines = [card.command or card.summary]
+        lines += [f"  {name}: {value}" for name, value in card.arguments]
+        if card.cannot_allow:
+            lines += [f"  {number}. {label}" for number, (label, _) in enumerate(card.options, 1)]
+    risk = f"{prompt.risk} ({prompt.reasons})" if prompt.reasons else prompt.risk
+    short, age = slice(output.SHORT_ID), card and f"{card.age:.0f}s"
+    why = card.policy_reason if card else prompt.policy_reason
+    return prompt.id[short], prompt.session[short], prompt.adapter, age, risk, why, "\n".join(lines)
+
+
+@click.command()
+@click.argument("prompt_id", metavar="PROMPT")
+@click.argument("answer", type=click.Choice(["allow", "deny"]), required=False)
+@click.option("--text", help="Type this line as the answer.")
+@click.option("--option", type=click.IntRange(min=1), help="Choose the option at this place, even a lasting one.")
+@click.option("--secret", is_flag=True, help="Read a secret without echo, or from standard input, and type it.")
+@click.option("--revision", type=int, help="Refuse unless the prompt is still at this revision.")
+@options.journal
+def decide(
+    prompt_id: str,
+    answer: str | None,
+    text: str | None,
+    option: int | None,
+    secret: bool,
+    revision: int | None,
+    journal_path: Path,
+) -> None:
+    """Answer a waiting prompt. `allow` allows it just this once.
+
+    Exits 1, and says why, if the answer is refused or the agent does not take it.
+    """
+    if [answer, text, option, secret or None].count(None) != 3:
+        raise click.UsageError("give one answer: allow, deny, --text, --option or --secret")
+    with open_to_read(journal_path) as journal:
+        prompt, path = find_prompt(journal, prompt_id), journal.path
+    if prompt.outcome != "open" and prompt.delivery != "uncertain":
+        by = f" by {decider}" if (decider := output.decider_of(prompt)) else ""
+        raise Refused("late", f"that prompt is no longer waiting: it was {prompt.outcome}{by}")
+    request = protocol.Decide(prompt.id, "allow" if answer == "allow" else "deny", revision=revision or prompt.revision)
+    if answer is None:
+        request.answer = "secret" if secret else "option" if option else "text"
+        request.text = _read_secret() if secret else str(option or text)
+    with Connection(path, prompt.session) as connection:
+        reply = connection.ask(request)
+    if reply.delivery != "delivered":
+        raise Refused(str(reply.delivery), reply.message)
+    output.say("Delivered.")
+
+
+def _read_secret() -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt("Secret", hide_input=True, err=True))
+    return sys.stdin.buffer.readline(2 * protocol.MAX_LINE_BYTES).decode(errors="surrogateescape").rstrip("\r\n")
+
+
+@click.command()
+@click.argument("session")
+@click.argument("text")
+@options.journal
+def send(session: str, text: str, journal_path: Path) -> None:
+    """Type one line to an agent, and press Enter. Refused while a prompt is open."""
+    with _connect(journal_path, session) as connection:
+        connection.ask(protocol.Send(text))
+
+
+@click.command()
+@click.argument("session", default="last")
+@options.journal
+def attach(session: str, journal_path: Path) -> None:
+    """Watch and type into a running session. Ctrl-] detaches, and leaves it running."""
+    from supervisor.control import attaching
+
+    with _connect(journal_path, session) as connection:
+        output.say("Detached; the session is still running." if attaching.attach(connection) else "Disconnected.")
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")
+@click.option("--grace", type=click.FloatRange(0, 600), default=5.0, show_default=True, help="Seconds before SIGKILL.")
+@options.journal
+def stop(sessions: list[str], grace: float, journal_path: Path) -> None:
+    """End an agent and its whole process group: gently, and then firmly."""
+    for session in sessions:
+        with _connect(journal_path, session) as connection:
+            connection.stop(grace)

@@ -1,0 +1,120 @@
+import os
+from collections import Counter
+from importlib.resources import files
+from pathlib import Path
+
+import click
+
+from journal.errors import InputError
+from journal.records import Subject
+from supervisor import places
+from supervisor.config import load_config
+from supervisor.policy import trial
+from supervisor.policy.verdict import evaluate
+from supervisor.recorder import storable
+from supervisor.terminal.secrets import Secrets
+from views.cli import options, output
+from views.cli.listing import reading
+from views.shapes import prompt_json
+from views.text import visible
+
+STARTERS = ("careful", "developer", "unattended")
+_SHOWN = 50
+_CONFLICTS = {
+    "allows_denied": "It would have ALLOWED what a person denied",
+    "denies_allowed": "It would have denied what a person allowed",
+}
+
+
+@click.group()
+def policy() -> None:
+    """Start, try and backtest the rules that answer prompts."""
+
+
+@policy.command()
+@click.argument("starter", type=click.Choice(STARTERS), default="careful")
+@click.option("--print", "show", is_flag=True, help="Print it, and write nothing.")
+@options.config
+def init(starter: str, show: bool, config_path: Path | None) -> None:
+    """Write a starter policy as the configuration. An existing file is left alone."""
+    text = (files("supervisor.policy") / "starters" / f"{starter}.toml").read_text()
+    if show:
+        click.echo(text, nl=False)
+        return
+    path = config_path or places.default_config()
+    if path.exists():
+        raise InputError(f"{path} exists already; see the starter with --print, and copy what you need")
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.write_text(text)
+    output.say(f"Wrote the {starter} policy to {path}. See what it would have done: agent-journal policy backtest")
+
+
+@policy.command("try")
+@click.option("--command", help="A shell command.")
+@click.option("--tool", metavar="SERVER/TOOL", help="An MCP tool.")
+@click.option("--edit", metavar="PATH", help="A file to edit.")
+@click.option("--read", metavar="PATH", help="A file to read.")
+@click.option("--agent", default="claude", show_default=True, help="The adapter that asks.")
+@options.as_json
+@options.config
+def try_(
+    command: str | None,
+    tool: str | None,
+    edit: str | None,
+    read: str | None,
+    agent: str,
+    as_json: bool,
+    config_path: Path | None,
+) -> None:
+    """Say what the policy would answer, with this directory as the workspace. Nothing is run."""
+    given: dict[Subject, str | None] = {"shell": command, "mcp": tool, "edit": edit, "read": read}
+    asked = [(subject, what) for subject, what in given.items() if what is not None]
+    if len(asked) != 1 or (tool and "/" not in tool):
+        raise click.UsageError("give one of --command, --tool SERVER/TOOL, --edit or --read")
+    config, (subject, what) = load_config(config_path), asked[0]
+    question, rating = trial.made_up(agent, os.getcwd(), subject, storable(what), Secrets((), config.secrets.patterns))
+    verdict = evaluate(config.policy, question)
+    if as_json:
+        output.print_json([verdict._asdict() | rating._asdict()])
+        return
+    why = [f"rule {verdict.rule}"] * bool(verdict.rule) + [verdict.reason] * (verdict.reason != "rule")
+    risk = f"{rating.risk} ({', '.join(rating.reasons)})" if rating.reasons else rating.risk
+    click.echo(visible(f"{verdict.action}: {', held back: '.join(why)}; risk {risk}"))
+
+
+@policy.command()
+@options.as_json
+@options.journal_and_config
+def backtest(as_json: bool, journal_path: Path, config_path: Path | None) -> None:
+    """Run the policy over the journal's history. Name a draft with --config.
+
+    Shows how many prompts it would have answered and, above all, where it would have allowed what a person denied.
+    With --json, prints each prompt with `action`, `rule`, `reason` and `conflict`.
+    """
+    draft = load_config(config_path).policy
+    with reading(journal_path) as journal:
+        results = trial.backtest(journal, draft)
+        if as_json:
+            output.print_json(prompt_json(r.prompt) | r.verdict._asdict() | {"conflict": r.conflict} for r in results)
+            return
+        counts: Counter[tuple[str, str]] = Counter()
+        conflicts: dict[str, list[trial.Tried]] = {conflict: [] for conflict in _CONFLICTS}
+        for result in results:
+            verdict = result.verdict
+            counts[verdict.action, f"rule {verdict.rule}" if verdict.reason == "rule" else verdict.reason] += 1
+            if result.conflict:
+                conflicts[result.conflict].append(result)
+    answered = sum(number for (action, _), number in counts.items() if action != "ask")
+    click.echo(f"It would have answered {answered:,} of {output.count(counts.total(), 'prompt')}.")
+    for conflict, found in conflicts.items():
+        click.secho(f"\n{_CONFLICTS[conflict]}: {len(found):,}", bold=bool(found))
+        if found:
+            output.print_table(("id", "time", "by", "rule", "asked"), map(_conflict_row, found[-_SHOWN:]), "")
+    click.echo()
+    output.print_table(("action", "prompts", "because"), ((a, n, why) for (a, why), n in counts.most_common()), "")
+
+
+def _conflict_row(result: trial.Tried) -> tuple[object, ...]:
+    prompt = result.prompt
+    when, who = output.local_time(prompt.asked), output.decider_of(prompt)
+    return prompt.id[: output.SHORT_ID], when, who, result.verdict.rule, output.what_was_asked(prompt)
