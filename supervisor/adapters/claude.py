@@ -38,25 +38,35 @@ _CALL = re.compile(r"([\w. -]+?) - ([\w. -]+)\((.*)\) ?\(MCP\)")
 _TOOL = re.compile(r"(?:About the |│ This tool: )?(\S.*?) [—-] (.+?)(?: Tool:.*|\(.*)?$")
 
 
-class _Unboxed(View):
-    """The oldest versions draw the same dialogs inside a box."""
+class _Pane(View):
+    """Some of the screen's columns."""
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, left: int, right: int) -> None:
         super().__init__(view.screen, view.mode)
-        self.columns -= 2
+        self._left, self.columns = left, right - left
         self.rows = [self.text(y) for y in range(view.screen.lines)]
+        self.last = max((y for y, row in enumerate(self.rows) if row), default=-1)
 
     def text(self, y: int, start: int = 0, end: int | None = None) -> str:
-        return super().text(y, start + 1, self.columns + 1 if end is None else end + 1)
+        return super().text(y, self._left + start, self._left + (self.columns if end is None else end))
 
     def style(self, y: int, x: int) -> Style:
-        return super().style(y, x + 1)
+        return super().style(y, self._left + x)
+
+
+def _dialog_pane(view: View) -> View:
+    """The oldest versions draw a box round a dialog. The newest show the changed files beside it, given room."""
+    if any(view.text(y).startswith("╰") for y in (view.last, view.last - 1)):
+        return _Pane(view, 1, view.columns - 1)
+    for bar in re.finditer("│", view.row(max(view.last, 0)).text):
+        if bar.start() > 8 and all(view.row(y).text[bar.start() : bar.end()] == "│" for y in range(view.last)):
+            return _Pane(view, 0, bar.start())
+    return view
 
 
 def read(view: View) -> Sighting | None:
-    box = _input_box(view)
-    if box is None and any(view.text(y).startswith("╰") for y in (view.last, view.last - 1)):
-        view = _Unboxed(view)
+    if (box := _input_box(view)) is None:
+        view = _dialog_pane(view)
     rows = _straightened(view.rows)
     menu = menus.read_menu(rows, menus.above_hints(rows, view.last), "❯") if box is None else _waiting_menu(rows, box)
     if not menu or (menu.highlight is None and box is None):
@@ -144,8 +154,9 @@ def _permission(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
     named = next(((s, found[1]) for wording, s in _QUESTIONS.items() if (found := re.search(wording, question))), None)
     subject = _title(head[0]) if titled and head else None
     if subject is None and not titled:  # the top of a tall dialog is off the screen
-        calls = any(map(_names_tool, notes)) if rules else any(_names_tool(row) or "(MCP)" in row for row in head)
-        subject = named[0] if named else "mcp" if calls else "shell"
+        if not rules and not view.text(view.first).startswith("   │"):  # that gutter is a command's
+            notes = head
+        subject = named[0] if named else "mcp" if any(map(_names_tool, notes)) else "shell"
     if subject is None:
         return replace(sighting, question=question, detail=head[0] if head else "")
     sighting = replace(sighting, type="permission", subject=subject, question=question, loading=content == ["…"])

@@ -6,13 +6,15 @@ from dataclasses import replace
 from journal.records import Subject
 from supervisor.adapters import menus
 from supervisor.adapters.base import Adapter, Product
-from supervisor.adapters.sighting import MenuKeys, Sighting
+from supervisor.adapters.sighting import Command, MenuKeys, Sighting
 from supervisor.adapters.view import View
-from supervisor.adapters.wrapping import unwrap
+from supervisor.adapters.wrapping import is_clipped, unwrap
 from supervisor.terminal.keys import ESCAPE, INTERRUPT
 
 _KEYS = MenuKeys(digits="choose", moves={"up": -1, "down": 1, "k": -1, "j": 1, "ctrl+p": -1, "ctrl+n": 1})
 _LEFT_BEHIND = 0.5  # seconds for which an answered first-run question can show again between two screens
+_RUN = "Would you like to run the following command?"
+_EDITS = "Would you like to make the following edits?"
 _ASKS = re.compile(r"  (?:Would you like to|Do you want to|Allow )")
 _TOOL = re.compile(r'Allow the (.+?) MCP server to run tool "([^"]+)"\?')
 _CHANGED = re.compile(r"(?:• (?:Added|Edited|Deleted) (?!\d+ files )|  └ )(.+?) ?\(\+\d+ ?-\d+\)")
@@ -44,7 +46,7 @@ def read(view: View) -> Sighting | None:
     if "y" not in shortcuts and not question.startswith("Would you like to"):
         trusts = re.search(r"(?i)\btrust\b|work in this folder", " ".join([*body, *(o.label for o in menu.options)]))
         return (
-            _trust(sighting, body)
+            _trust(sighting, body, rows[top - 1])
             if trusts and not question
             else replace(sighting, question=question or sighting.question)
         )
@@ -77,11 +79,23 @@ def _approval(view: View, sighting: Sighting, top: int, end: int) -> Sighting:
         return _edits(view, sighting, top)
     if start is not None and ("command" in question or not question):
         command = unwrap([row[2:] for row in rows[start:end]], view.columns - 4, breaks_after="-/", prefix="$ ")
-        question = question or "Would you like to run the following command?"
+        question = question or _RUN
         return replace(sighting, type="permission", subject="shell", question=question, command=command)
+    if "command" in question or (not question and any(map(is_clipped, rows[top:end]))):
+        return _hidden(sighting)
     if host := re.search(r'network access to "(.+)"', question):
         return replace(sighting, type="permission", subject="fetch", target=host[1])
     return replace(sighting, question=question or menus.headline(rows[top:end]))
+
+
+def _hidden(sighting: Sighting) -> Sighting:
+    """On a short screen the options leave no room for the subject, though one of them may quote its start."""
+    labels = "\n".join(option.label for option in sighting.options)
+    if "these files" in labels:
+        return replace(sighting, type="permission", subject="edit", question=_EDITS)
+    quoted = re.search(r"start with `(.*)`", labels)
+    command = Command(quoted[1] if quoted else "", partial=True)
+    return replace(sighting, type="permission", subject="shell", question=sighting.question or _RUN, command=command)
 
 
 def _edits(view: View, sighting: Sighting, top: int) -> Sighting:
@@ -95,12 +109,14 @@ def _edits(view: View, sighting: Sighting, top: int) -> Sighting:
     return replace(sighting, type="permission", subject=subject, target=target)
 
 
-def _trust(sighting: Sighting, body: list[str]) -> Sighting:
+def _trust(sighting: Sighting, body: list[str], above: str) -> Sighting:
     """On the folder's question a digit only moves the highlight to yes, but chooses no."""
     asked = re.search(r"[^.\n]*\?", sighting.shown)
     sighting = menus.as_trust(replace(sighting, question=asked[0].strip() if asked else sighting.question), body)
+    if older := re.match(r"> You are (?:in|running Codex in) (.*)", above):
+        return replace(sighting, target=older[1], patience=_LEFT_BEHIND)
     keys = MenuKeys(digits="move", shortcuts=dict.fromkeys((ESCAPE, INTERRUPT, "n", "2"), "deny"))
-    return replace(sighting, keys=keys, patience=_LEFT_BEHIND) if sighting.target else sighting
+    return replace(sighting, keys=keys) if sighting.target else sighting
 
 
 def chatting(view: View) -> bool:

@@ -7,7 +7,7 @@ from supervisor.adapters import menus
 from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import MenuKeys, Sighting
 from supervisor.adapters.view import View
-from supervisor.adapters.wrapping import unwrap
+from supervisor.adapters.wrapping import is_clipped, unwrap
 from supervisor.terminal.keys import ENTER
 
 _KEYS = MenuKeys(
@@ -15,8 +15,10 @@ _KEYS = MenuKeys(
 )
 _HEADER = re.compile(r"\? +(\w+) *(.*)")
 _TOOL = re.compile(r'Allow execution of MCP tool "([^"]+)" from server "([^"]+)"\?')
+_TOOL_ROWS = re.compile(r"(?m)^ *MCP Server: (\S+)\n *Tool: (\S+)$")
 _ASKS = re.compile(r" ?(?:Allow exec|Apply this change|Do you want to)")
 _TALLEST_FOOTER = 10
+_FIRST_FRAME = 0.25  # seconds; until it has been measured, a command may be cut short with no sign of that
 # Matched in full, or a command could hide its last lines behind the first words.
 _ADVICE = (
     "Note: Command contains redirection which can be undesirable. "
@@ -45,7 +47,9 @@ def read(view: View) -> Sighting | None:
         keys=_KEYS, question=_question(body), options=menu.options, highlight=menu.highlight, shown="\n".join(body)
     )
     if re.match(r"(?i)trust folder", menu.options[0].label):  # where Escape exits
-        asked = menus.headline(body)
+        if any("restarting" in row for row in view.rows[bottom:]):
+            return None
+        asked = next((row for row in body if row.endswith("?")), "Do you trust this folder?")
         return menus.as_trust(replace(sighting, keys=replace(_KEYS, deny_with_escape=False), question=asked), body)
     return _permission(sighting, body, right - left - 3)
 
@@ -70,8 +74,12 @@ def _permission(sighting: Sighting, body: list[str], width: int) -> Sighting:
         listed = re.search(r"\w\((\w+: .*?)\)?$", about)
         arguments = menus.listed_values(listed[1]) if listed else ()
         return replace(asked, subject="mcp", tools=(menus.named_tool(tool[2], tool[1]),), arguments=arguments)
+    if sighting.question.startswith("Allow execution of MCP"):  # older versions cut the question short
+        named = _TOOL_ROWS.findall(sighting.shown)[-1:]
+        return replace(asked, subject="mcp", tools=tuple(menus.named_tool(*names) for names in named))
     # On a narrow screen the header's name is overdrawn, so the question decides.
-    if name == "Shell" or re.match(r"Allow execution(?! of MCP)", sighting.question):
+    if name == "Shell" or sighting.question.startswith("Allow execution"):
+        asked = replace(asked, patience=_FIRST_FRAME)
         boxed = [row[2:-1].rstrip() for row in body if row.startswith("│")]
         if boxed:
             cut = not any(row.startswith("╭") for row in body)
@@ -94,8 +102,16 @@ def _unboxed(body: list[str]) -> list[str]:
     start = next((y + 1 for y, row in enumerate(body) if _HEADER.match(row)), 0)
     end = _asked_on(body)
     end = next((y for y in range(start, len(body)) if " ".join(body[y:end]).split() == _ADVICE.split()), end)
-    margin = min((menus.indent(row) for row in body[start:end] if row), default=0)
-    return [row[margin:] for row in body[start:end]]
+    rows = _without_echo(body[start:end])
+    margin = min((menus.indent(row) for row in rows if row), default=0)
+    return [row[margin:] for row in rows]
+
+
+def _without_echo(rows: list[str]) -> list[str]:
+    """The oldest headers go on with the command's other lines, indented further than the command itself."""
+    start = next((y for y, row in enumerate(rows) if row and menus.indent(row) < 3), 0)
+    echo, others = ("".join("".join(part).split()) for part in (rows[:start], rows[start + 1 :]))
+    return rows[start:] if start and (is_clipped(rows[start]) or (others and echo.startswith(others))) else rows
 
 
 def chatting(view: View) -> bool:

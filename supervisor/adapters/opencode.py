@@ -14,8 +14,8 @@ from supervisor.tools import split_joined
 
 _KEYS = MenuKeys(moves={"left": -1, "right": 1, "h": -1, "l": 1}, clicks=True)
 _SUBJECTS: dict[str, Subject] = {
-    r"# .*()": "shell",
-    r". (?:Edit|Write) ?(.*)": "edit",
+    r"#.*()": "shell",
+    r". (?:Edit|Write|Wrote) ?(.*)": "edit",
     r". (?:Read|List|Access ?external ?directory) ?(.*)": "read",
     r". WebFetch ?(.*)": "fetch",
     r". Call ?tool ?(.*)": "mcp",
@@ -23,13 +23,17 @@ _SUBJECTS: dict[str, Subject] = {
 _BAR = 2  # the column of the panel's edge
 _TEXT = _BAR + 3
 _TALLEST = 15  # rows, at which the panel cuts its content without saying so
+_BREAKS = "-/.,?"
+_ACCEPT = re.compile(r"┃  enter accept  a accept always  d deny +┃")
+_INLINE_KEYS = MenuKeys(digits="choose", moves={})
+_INLINE_OPTIONS = (Option("accept", "once", "\r"), Option("accept always", "always", "a"), Option("deny", "deny", "d"))
 _HINTS = re.compile(r" {2,}(?:ctrl\+|⇆|↑↓|enter |esc ).*")
 
 
 def read(view: View) -> Sighting | None:
     bottom = next((y for y in range(view.last, max(view.last - 3, 0), -1) if _in_panel(view, y)), None)
     if bottom is None or view.text(bottom + 1, _BAR, _BAR + 1) == "╹":
-        return None
+        return _inline(view)
     top = bottom
     while top > 0 and _in_panel(view, top - 1):
         top -= 1
@@ -42,12 +46,14 @@ def read(view: View) -> Sighting | None:
     if choices is None:
         return None
     options, highlight = _options(view, choices, right)
+    if highlight is None and bottom == view.screen.lines - 1 and rows[bottom]:
+        options, choices = (), bottom + 1  # in older versions a tall subject pushes them off the screen
+    elif len(options) < 2:
+        return None
     body = [rows[y] for y in range(title + 1, choices)]
     sighting = Sighting(
         keys=_KEYS, question=rows[title][2:], options=options, highlight=highlight, shown="\n".join(body)
     )
-    if len(options) < 2:
-        return None
     if "Always allow" in sighting.question:
         lasting = tuple(o._replace(meaning="always" if o.meaning == "once" else "other") for o in options)
         patterns = ", ".join(row[2:] for row in body if row.startswith("- "))
@@ -57,6 +63,31 @@ def read(view: View) -> Sighting | None:
     options = tuple(o._replace(meaning="other") if o.meaning == "always" else o for o in options)
     cut = top == 0 or bottom - top + 1 >= _TALLEST
     return _permission(replace(sighting, type="permission", options=options), body, right - _TEXT - 3, cut)
+
+
+def _inline(view: View) -> Sighting | None:
+    """Version 1.0 asks in the transcript. Only a block that asks has a second edge, in the colour of its first."""
+    asked = next((y for y in range(view.last, 1, -1) if _ACCEPT.match(view.text(y, _BAR))), None)
+    right = -1 if asked is None else view.row(asked).text.find("┃", _TEXT)
+    if asked is None or right < 0 or view.style(asked, right).fg != view.style(asked, _BAR).fg:
+        return None
+    top = asked - 2
+    while top > 0 and view.row(top - 1).text[right : right + 1] == "┃":
+        top -= 1
+    body = [view.text(y, _TEXT, right) for y in range(top, asked - 2)]
+    sighting = Sighting(
+        keys=_INLINE_KEYS,
+        type="permission",
+        question="Permission required",
+        options=_INLINE_OPTIONS,
+        highlight=0,
+        shown="\n".join(body),
+    )
+    if body and body[0]:  # its top has scrolled off
+        numbered = all(re.match(r" *\d+ |$| {3}", row) for row in body)
+        command = None if numbered else unwrap(body, right - _TEXT, _BREAKS, partial=True)
+        return replace(sighting, subject="edit" if numbered else "shell", command=command)
+    return _permission(sighting, body, right - _TEXT, cut=False)
 
 
 def _in_panel(view: View, y: int) -> bool:
@@ -90,7 +121,9 @@ def _permission(sighting: Sighting, body: list[str], width: int, cut: bool) -> S
     if subject == "shell":
         # Their heading is the model's own text, but is indented.
         content = list(dropwhile(lambda row: not row.startswith("$"), rows))
-        command = unwrap(content, width, "-/.,?", "$ ", partial=cut)
+        if heading == "#" and content == ["$ undefined"]:
+            content = []
+        command = unwrap(content, width, _BREAKS, "$ ", partial=cut)
         return replace(sighting, subject="shell", command=command, loading=not content)
     if subject == "mcp" and (tools := split_joined(about)):
         return replace(sighting, subject="mcp", tools=tools, tool_inferred=len(tools) > 1)

@@ -14,6 +14,11 @@ def cells(text: str) -> int:
     return len(text) if text.isascii() else sum(map(character_width, text))
 
 
+def is_clipped(row: str) -> bool:
+    """Whether a row stands in for others that are not shown."""
+    return bool(_CLIPPED.match(row))
+
+
 def unwrap(
     rows: Sequence[str], width: int, breaks_after: str = "", prefix: str = "", *, partial: bool = False
 ) -> Command:
@@ -22,7 +27,7 @@ def unwrap(
     Every row's end is a cut all the same, since a run of spaces makes a wrap look just like a newline.
     `breaks_after` has the characters, besides a space, after which the agent wraps. `prefix` is its prompt sign.
     """
-    shown = [row for row in rows if not _CLIPPED.match(row)]
+    shown = [row for row in rows if not is_clipped(row)]
     partial = partial or len(shown) < len(rows) or any(row.endswith("…") for row in shown)
     rows = "\n".join(shown).strip("\n").split("\n")
     first = rows[0].removeprefix(prefix.rstrip())[1:] if prefix else rows[0]
