@@ -68,10 +68,10 @@ def read(view: View) -> Sighting | None:
     if (box := _input_box(view)) is None:
         view = _dialog_pane(view)
     rows = _straightened(view.rows)
-    menu = menus.read_menu(rows, menus.above_hints(rows, view.last), "❯") if box is None else _waiting_menu(rows, box)
+    menu = _open_menu(rows, view.last) if box is None else _waiting_menu(rows, box)
     if not menu or (menu.highlight is None and box is None):
         return None
-    top = next((y for y in range(menu.top - 1, view.first - 1, -1) if _is_rule(view, y, "─")), view.first - 1)
+    top = next((y for y in range(menu.top - 1, view.first - 1, -1) if _is_rule(view, y, "─▔")), view.first - 1)
     body = [view.text(y) for y in range(top + 1, menu.top)]
     hints = " ".join(rows[menu.bottom + 1 :]).lower()
     sighting = Sighting(
@@ -126,6 +126,15 @@ def _with_text_field(sighting: Sighting) -> Sighting:
         return sighting
     field = last._replace(meaning="deny", key=None, cells=None)
     return replace(sighting, options=(*others, field), editing=sighting.highlight == len(others))
+
+
+def _open_menu(rows: list[str], last: int) -> menus.Menu | None:
+    """A setting or a note may stand between the options and the key hints."""
+    bottom = menus.above_hints(rows, last)
+    menu = menus.read_menu(rows, bottom, "❯")
+    if menu or not re.search(r"(?i)\besc to ", " ".join(rows[bottom + 1 :])):
+        return menu
+    return menus.read_menu(rows, menus.above_hints(rows, menus.paragraph_above(rows, bottom + 1)[1] - 1), "❯")
 
 
 def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:
@@ -235,6 +244,9 @@ ADAPTER = Adapter(
     read=read,
     chatting=chatting,
     product=Product(
-        executable="claude", names=("claude code",), package="@anthropic-ai/claude-code", verified=("2.1.358",)
+        executable="claude",
+        names=("claude code",),
+        package="@anthropic-ai/claude-code",
+        verified=("1.0.113", "2.0.47", "2.1.59", "2.1.119", "2.1.198", "2.1.285", "2.1.286", "2.1.358"),
     ),
 )

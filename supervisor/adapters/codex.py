@@ -128,5 +128,10 @@ ADAPTER = Adapter(
     id="codex",
     read=read,
     chatting=chatting,
-    product=Product(executable="codex", names=("codex",), package="@openai/codex", verified=("0.177.3",)),
+    product=Product(
+        executable="codex",
+        names=("codex",),
+        package="@openai/codex",
+        verified=("0.47.0", "0.80.0", "0.117.0", "0.148.0", "0.177.3"),
+    ),
 )

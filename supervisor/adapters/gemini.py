@@ -122,5 +122,10 @@ ADAPTER = Adapter(
     id="gemini",
     read=read,
     chatting=chatting,
-    product=Product(executable="gemini", names=("gemini",), package="@google/gemini-cli", verified=("0.72.0",)),
+    product=Product(
+        executable="gemini",
+        names=("gemini",),
+        package="@google/gemini-cli",
+        verified=("0.11.3", "0.26.0", "0.40.0", "0.58.0", "0.72.0"),
+    ),
 )

@@ -21,6 +21,7 @@ _KEYS = MenuKeys(
 _OPTION = re.compile(r"[│|]  ([●>○ ]) (\S.*?)(?: \(.*\))?$")
 _QUESTION = re.compile(r"[◆*]  (\S.*)")
 _TOOLS: dict[str, Subject] = {"shell": "shell", "write": "create", "edit": "edit", "read": "read", "view": "read"}
+_INPUT = (">", "( O)>")
 _HEADING = "Tool approval request"
 
 
@@ -89,7 +90,9 @@ def _whole(text: object) -> str:
 
 def chatting(view: View) -> bool:
     """Goose streams the model's text as it comes, with the cursor after it, so any of it can look like a question."""
-    return view.mode is None or view.mode.canonical or view.cursor_line.text.startswith((">", "( O)>"))
+    if view.mode is None:  # a recording: the model may be speaking once the input line has been shown
+        return view.first < 0 or any(row.startswith(_INPUT) for row in view.rows)
+    return view.mode.canonical or view.cursor_line.text.startswith(_INPUT)
 
 
 ADAPTER = Adapter(

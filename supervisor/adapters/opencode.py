@@ -150,5 +150,10 @@ ADAPTER = Adapter(
     id="opencode",
     read=read,
     chatting=chatting,
-    product=Product(executable="opencode", names=("opencode",), package="opencode-ai", verified=("1.19.5",)),
+    product=Product(
+        executable="opencode",
+        names=("opencode",),
+        package="opencode-ai",
+        verified=("1.0.162", "1.1.11", "1.2.15", "1.17.0", "1.19.5"),
+    ),
 )
