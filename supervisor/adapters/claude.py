@@ -68,7 +68,7 @@ def read(view: View) -> Sighting | None:
     if (box := _input_box(view)) is None:
         view = _dialog_pane(view)
     rows = _straightened(view.rows)
-    menu = _open_menu(rows, view.last) if box is None else _waiting_menu(rows, box)
+    menu = menus.last_menu(rows, view.last, "❯") if box is None else _waiting_menu(rows, box)
     if not menu or (menu.highlight is None and box is None):
         return None
     top = next((y for y in range(menu.top - 1, view.first - 1, -1) if _is_rule(view, y, "─▔")), view.first - 1)
@@ -126,15 +126,6 @@ def _with_text_field(sighting: Sighting) -> Sighting:
         return sighting
     field = last._replace(meaning="deny", key=None, cells=None)
     return replace(sighting, options=(*others, field), editing=sighting.highlight == len(others))
-
-
-def _open_menu(rows: list[str], last: int) -> menus.Menu | None:
-    """A setting or a note may stand between the options and the key hints."""
-    bottom = menus.above_hints(rows, last)
-    menu = menus.read_menu(rows, bottom, "❯")
-    if menu or not re.search(r"(?i)\besc to ", " ".join(rows[bottom + 1 :])):
-        return menu
-    return menus.read_menu(rows, menus.above_hints(rows, menus.paragraph_above(rows, bottom + 1)[1] - 1), "❯")
 
 
 def _waiting_menu(rows: list[str], box: int) -> menus.Menu | None:

@@ -39,7 +39,7 @@ def read(view: View) -> Sighting | None:
     while top > view.first and view.row(top - 1).text[left : left + 1] == "│":
         top -= 1
     rows = [view.text(y, left + 2, right) for y in range(top, bottom)]
-    menu = menus.read_menu(rows, menus.above_hints(rows, len(rows) - 1), "●")
+    menu = menus.last_menu(rows, len(rows) - 1, "●")
     if not menu or menu.highlight is None:
         return None
     body = rows[: menu.top]

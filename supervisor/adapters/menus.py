@@ -55,6 +55,15 @@ def read_menu(rows: Sequence[str], bottom: int, markers: str) -> Menu | None:
     return _numbered(rows, bottom, markers) or _unnumbered(rows, bottom, markers)
 
 
+def last_menu(rows: Sequence[str], last: int, markers: str) -> Menu | None:
+    """The menu of a dialog that ends on row `last`. A setting or a note may stand between it and the key hints."""
+    bottom = above_hints(rows, last)
+    menu = read_menu(rows, bottom, markers)
+    if menu or not re.search(r"(?i)\besc to ", " ".join(rows[bottom + 1 :])):
+        return menu
+    return read_menu(rows, above_hints(rows, paragraph_above(rows, bottom + 1)[1] - 1), markers)
+
+
 def indent(row: str) -> int:
     return len(row) - len(row.lstrip())
 
