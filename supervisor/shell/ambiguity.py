@@ -5,7 +5,7 @@ from itertools import product
 
 _JOINTS = ("\n", " ", "")
 _EXHAUSTIVE_CUTS = 4
-_MAX_CHARACTERS = 1_000_000
+_MAX_CHARACTERS = 20_000  # every reading is parsed, while a terminal waits
 
 
 def readings(text: str, segments: Sequence[str]) -> tuple[tuple[str, ...], bool]:

@@ -102,28 +102,31 @@ AGENTS = {
 }
 
 
-def allow_one_and_deny_one(name: str, folder: Path, under: Sequence[object] = ()) -> int:
-    """Works in `folder/project`, with the agent started by the command `under`. Returns the exit status."""
+def launch(name: str, folder: Path) -> list[object]:
+    """The command, to be run in `folder/project`, for an agent that asks about ALLOWED and then about DENIED."""
     agent = AGENTS[name]
-    project = folder / "project"
-    _make_project(project)
+    _make_project(folder / "project")
     report = [{agent.text_field: AFTER_ALLOWED}] if agent.reports_back else []
     script = folder / "script.json"
     script.write_text(json.dumps({"turns": [agent.turn(ALLOWED), *report, agent.turn(DENIED)]}))
+    return ["bash", RIG / f"{name}.sh", "run", _installation(name), script]
 
-    command = [*under, "bash", RIG / f"{name}.sh", "run", _installation(name), script]
+
+def allow_one_and_deny_one(name: str, folder: Path, under: Sequence[object] = ()) -> int:
+    """Works in `folder/project`, with the agent started by the command `under`. Returns the exit status."""
+    agent, project, command = AGENTS[name], folder / "project", [*under, *launch(name, folder)]
     with Terminal(command, cwd=project, rows=40) as terminal:
-        _look_for(terminal, agent.idle, _START_UP)
-        _say(terminal, "first step")
+        look_for(terminal, agent.idle, _START_UP)
+        say(terminal, "first step")
         _answer(terminal, agent, ALLOWED, agent.allow)
         terminal.wait_until((project / "allowed.txt").exists, "the allowed command to run")
         if agent.reports_back:
             terminal.wait_for(AFTER_ALLOWED)
-        _look_for(terminal, agent.idle)
-        _say(terminal, "second step")
+        look_for(terminal, agent.idle)
+        say(terminal, "second step")
         _answer(terminal, agent, DENIED, agent.deny)
-        _look_for(terminal, agent.idle)
-        _say(terminal, agent.quit)
+        look_for(terminal, agent.idle)
+        say(terminal, agent.quit)
         return terminal.wait()
 
 
@@ -139,19 +142,19 @@ def _make_project(project: Path) -> None:
     (project / ".gitignore").write_text(".aider*\n.env\n")
 
 
-def _look_for(terminal: Terminal, pattern: str, timeout: float = PATIENCE) -> None:
+def look_for(terminal: Terminal, pattern: str, timeout: float = PATIENCE) -> None:
     terminal.wait_for(re.compile(pattern, re.MULTILINE), timeout)
     time.sleep(_BEAT)
 
 
-def _say(terminal: Terminal, message: str) -> None:
+def say(terminal: Terminal, message: str) -> None:
     terminal.send(message)
     if message.isprintable():
-        _look_for(terminal, re.escape(message))
+        look_for(terminal, re.escape(message))
         terminal.send("\r")
 
 
 def _answer(terminal: Terminal, agent: Agent, command: str, keys: str) -> None:
-    _look_for(terminal, rf"\A(?=[\s\S]*{re.escape(command)})[\s\S]*{agent.asking}")
+    look_for(terminal, rf"\A(?=[\s\S]*{re.escape(command)})[\s\S]*{agent.asking}")
     terminal.send(keys)
     terminal.wait_until(lambda: not re.search(agent.asking, terminal.text, re.MULTILINE), "the question to close")
