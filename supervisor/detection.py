@@ -285,7 +285,9 @@ class Detector:
         old, current.missing = current.sighting, None
         signature = reading.signature(new)
         completed = bool(old.command and new.command and old.command.partial and not new.command.partial)
-        if (signature == current.signature and not completed) or reading.is_less_of(new, old):
+        # A first frame can pass for the whole command, so while the dialog is drawn the latest reading counts.
+        redrawn = new.command and at < current.appeared + DRAWING and self._resized < current.appeared
+        if (signature == current.signature and not completed) or (reading.is_less_of(new, old) and not redrawn):
             # Keep the fullest reading of the content, with the state of the dialog as it is now.
             current.sighting = replace(new, command=old.command, target=old.target, detail=old.detail)
         elif current.answered is None:

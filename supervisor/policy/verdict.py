@@ -1,5 +1,6 @@
 """What a policy says to a question: a pure function of the two, and of how fast it has been answering."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from supervisor.shell import parse, readings
 
 # A person may deny what one of these held back, but not allow it.
 LIMITS = ("limit_in_a_row", "limit_per_minute")
+_CUT = re.compile(r"…|\.\.\.")
 
 
 class Verdict(NamedTuple):
@@ -96,7 +98,7 @@ def _guard(question: Question) -> str | None:
         "high_risk": question.risk == "high",
         "partial": question.partial,
         "unknown_dialog": not question.recognised or not unread,
-        "unknown_path": question.subject in ("create", "edit", "read") and (not text.target or "…" in text.target),
+        "unknown_path": question.subject in ("create", "edit", "read") and _CUT.search(text.target or "…"),
         "lasting_only": all(meaning != "once" for _, meaning in text.options),
         "hidden_characters": not shown.isprintable(),
     }
