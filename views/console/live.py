@@ -231,14 +231,14 @@ class Live(Screen[None]):
         if not failure:
             try:
                 with self.app.suspend():
-                    failure = self._attach(feed)
+                    failure = self._hand_over(feed)
             except SuspendNotSupported:
                 failure = "this terminal cannot be handed over"
         self.guard.restart(time.monotonic())
         if failure:
             self.post_message(Problem(f"Cannot attach to {name_of(feed.session)}: {failure}"))
 
-    def _attach(self, feed: Feed) -> str | None:
+    def _hand_over(self, feed: Feed) -> str | None:
         """Returns its failure, because Textual does not take the terminal back after an exception."""
         try:
             with Connection(self._journal_path, feed.session.id, _ATTACH_PATIENCE) as connection:

@@ -122,7 +122,7 @@ class Watcher:
 
     def _follow(self, sessions: list[Session]) -> None:
         known = {feed.session.id: feed for feed in self.feeds}
-        self.feeds = [known.pop(session.id, None) or self._open(session) for session in sessions]
+        self.feeds = [known.pop(s.id) if s.id in known else self._open(s) for s in sessions]
         for feed in known.values():
             feed.ended.set()
 
