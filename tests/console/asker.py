@@ -1,6 +1,7 @@
 """A stand-in agent: asks about each argument in Claude Code's dialog, and then idles.
 
 Between keys it reads the file `cue`: `withdraw` takes the question back, and anything else becomes its command.
+It ignores answers about `touch deaf`.
 """
 
 import os
@@ -17,8 +18,8 @@ def ask(history: list[str], command: str) -> str:
     while True:
         draw(history, dialog("Bash command", "Run it", command))
         while not cue.exists():
-            if select.select([0], [], [], 0.02)[0]:
-                return f"{'ran' if os.read(0, 1) == b'1' else 'skipped'} {command}"
+            if select.select([0], [], [], 0.02)[0] and (key := os.read(0, 1)) and command != "touch deaf":
+                return f"{'ran' if key == b'1' else 'skipped'} {command}"
         command = cue.read_text()
         cue.unlink()
         if command == "withdraw":

@@ -82,7 +82,7 @@ async def test_orders_by_risk_then_age_and_again_after_reopening(hosts: Hosts) -
 
 
 @piloted
-async def test_a_suspended_host_holds_up_no_other_and_its_refusal_is_shown(hosts: Hosts) -> None:
+async def test_a_suspended_host_holds_up_no_other_and_its_death_is_noticed(hosts: Hosts) -> None:
     stalled = hosts.start("stalled", "rm -rf build")
     hosts.start("well", "touch one")
     host = psutil.Process(liveness.address(hosts.journal, stalled).monitor).ppid()
@@ -97,6 +97,16 @@ async def test_a_suspended_host_holds_up_no_other_and_its_refusal_is_shown(hosts
         finally:
             os.kill(host, signal.SIGKILL)
         await person.sees("Your deny for stalled: ", "1 session ", "Nothing is waiting")
+
+
+@piloted
+async def test_an_answer_that_does_not_take_is_reported_and_the_card_returns(hosts: Hosts) -> None:
+    hosts.start("api", "touch deaf")
+    async with hosts.console() as person:
+        await person.answer("touch deaf", "a")
+        await person.sees("delivery uncertain: the answer was sent", "did not take the last answer")
+        await person.pilot.press("escape")
+        await person.until(lambda: "uncertain" not in person.text)
 
 
 @piloted

@@ -34,7 +34,7 @@ def request(card: Card) -> Text:
     """All that the agent asks for, uncut."""
     lines = []
     if card.command is not None:
-        command = Text(" ↵?\n", _MARK).join(map(_exposed, card.segments or (card.command,)))
+        command = Text.assemble((" ↵?\n", _MARK)).join(map(_exposed, card.segments or (card.command,)))
         lines.append(Text.assemble(command, (" … (partial)" * card.partial, _MARK)))
     if card.tool:
         name = _exposed(f"{card.tool.server}/{card.tool.tool}")
@@ -77,6 +77,6 @@ def queue_lines(queue: list[Waiting], shown: Waiting | None, height: int, now: f
 
 def _exposed(text: str, style: str = "bold") -> Text:
     # The mark tells a real newline from the card's own wrapping.
-    exposed = Text(" ⏎\n", _MARK).join(Text(line, style) for line in visible(text).split("\n"))
+    exposed = Text.assemble((" ⏎\n", _MARK)).join(Text(line, style) for line in visible(text).split("\n"))
     exposed.highlight_regex(_SPELLED, f"reverse {WARNING}")
     return exposed

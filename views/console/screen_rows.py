@@ -58,12 +58,12 @@ def _used(rows: list[str]) -> list[str]:
 @lru_cache(maxsize=2048)
 def _fitted(row: str, width: int) -> Strip:
     strip = Strip(_segments(row))
-    if _overflows(strip, width) and not _ONLY_LINES.fullmatch(strip.text):
+    if _overflows(strip, width):
         strip = Strip(Segment(_PADDING.sub(r"\1\1\1\1", part.text), part.style) for part in strip)
-    if _overflows(strip, width) and not _ONLY_LINES.fullmatch(strip.crop(width, strip.cell_length).text):
+    if _overflows(strip, width):
         strip = Strip([*strip.crop(0, width - 1), Segment("…", Style())])
     return strip.adjust_cell_length(width, Style())
 
 
 def _overflows(strip: Strip, width: int) -> bool:
-    return strip.cell_length > width and bool(strip.crop(width, strip.cell_length).text.strip())
+    return strip.cell_length > width and not _ONLY_LINES.fullmatch(strip.crop(width, strip.cell_length).text)

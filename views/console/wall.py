@@ -58,8 +58,9 @@ class Wall(Widget):
         panes = []
         for index in self.page:
             y, x = divmod(index - first, columns)
+            across = min(columns, len(self.page) - y * columns)  # a short last row shares the whole width
             region = Region.from_corners(
-                width * x // columns, height * y // rows, width * (x + 1) // columns, height * (y + 1) // rows
+                width * x // across, height * y // rows, width * (x + 1) // across, height * (y + 1) // rows
             )
             if region.width > 4 and region.height > 2:
                 panes.append(_pane(feeds[index], region, feeds[index] is chosen))
