@@ -47,6 +47,7 @@ class SessionStarted(Record, tag="session_started", kw_only=True):
     rows: int
     content_mode: ContentMode = "masked"
     keys_seen: bool = True  # false for a recording made without input
+    bypass: tuple[str, ...] = ()  # well-known arguments that stop the agent from asking
     recording: str | None = None  # an imported recording's fingerprint
 
 
@@ -64,6 +65,15 @@ class Output(Record, tag="output", kw_only=True):
     """Content: masked reads of the PTY, each with its own time (see `journal.content`)."""
 
     position: int  # characters of output in this session, up to the end of this record
+
+
+class Keyframe(Record, tag="keyframe", kw_only=True):
+    """Content: output that draws the screen as it is at `position`, so that a reader need not start from the top."""
+
+    position: int
+    columns: int
+    rows: int
+    alternate: bool
 
 
 class Resize(Record, tag="resize", kw_only=True):
@@ -128,6 +138,7 @@ class Decision(Record, tag="decision", kw_only=True):
     position: int
     outcome: Verdict
     lasting: bool = False
+    option: int | None = None  # the place of the option that was chosen, from 1
     decided_by: Literal["person", "policy"] | None = None
     actor: str | None = None
     rule: str | None = None
@@ -187,11 +198,37 @@ class Fault(Record, tag="fault", kw_only=True):
     error: str
 
 
+class Erasure(Record, tag="erasure", kw_only=True):
+    """The content of this session's earlier records was removed."""
+
+    actor: str
+    reason: str
+
+
+class Export(Record, tag="export", kw_only=True):
+    actor: str
+    format: str
+    selection: str
+    with_content: bool
+
+
+class SignOff(Record, tag="sign_off", kw_only=True):
+    """A reviewer has reviewed a period, in the journal as a checkpoint fixes it."""
+
+    actor: str
+    size: int
+    checkpoint: str
+    since: str | None
+    until: str | None
+    note: str
+
+
 AnyRecord = (
     SessionStarted
     | AgentVersion
     | SessionEnded
     | Output
+    | Keyframe
     | Resize
     | TerminalMode
     | Suspension
@@ -206,6 +243,9 @@ AnyRecord = (
     | Refusal
     | Gap
     | Fault
+    | Erasure
+    | Export
+    | SignOff
 )
 KINDS = frozenset(str(kind.__struct_config__.tag) for kind in get_args(AnyRecord))
 

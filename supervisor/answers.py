@@ -22,6 +22,7 @@ class Typing:
         self.for_question = False  # some of it was typed with the question on screen
         self._highlight: tuple[int, float] | None = None
         self._editing = -math.inf
+        self.chosen: Option | None = None  # by the last key, if it picked one
         self._previous = ("", -math.inf)
 
     def edit_line(self, key: Key) -> None:
@@ -65,9 +66,14 @@ class Typing:
         if key.name not in LINE_ENDS:
             return None
         meaning = rules.read(sighting.typed if self.garbled else self.line)
+        self.chosen = next((option for option in sighting.options if option.key == self.line.strip().lower()), None)
         if meaning is None:
             self.line, self.garbled = "", False
         return meaning
+
+    def _choose(self, option: Option | None) -> Meaning | None:
+        self.chosen = option
+        return option.meaning if option else None
 
     def _read_menu(self, at: float, key: Key, sighting: Sighting, rules: MenuKeys) -> Meaning | None:
         if sighting.blocked:
@@ -84,15 +90,15 @@ class Typing:
         if name in rules.shortcuts:
             return rules.shortcuts[name]
         if name in rules.confirm:
-            return "other" if highlight is None else options[highlight].meaning
+            return "other" if highlight is None else self._choose(options[highlight])
         if name == keys.CLICK and rules.clicks:
             x, y = key.cell
-            return next(
-                (o.meaning for o in options if o.cells and y == o.cells[0] and o.cells[1] <= x < o.cells[2]), None
+            return self._choose(
+                next((o for o in options if o.cells and y == o.cells[0] and o.cells[1] <= x < o.cells[2]), None)
             )
         numbered = next((index for index, option in enumerate(options) if option.key == name), None)
         if numbered is not None and rules.digits == "choose":
-            return options[numbered].meaning
+            return self._choose(options[numbered])
         if numbered is not None and rules.digits == "move":
             self._highlight = numbered, at
         elif name in rules.moves and highlight is not None:

@@ -253,12 +253,24 @@ class Desk:
                 position=self._detector.position,
                 outcome=outcome,
                 lasting=meaning == "always",
+                option=self._place_of_choice(occurrence.sighting, meaning),
                 decided_by=decider.by,
                 actor=decider.actor,
                 rule=decider.rule,
                 via=decider.via,
             )
         )
+
+    def _place_of_choice(self, sighting: Sighting, meaning: Meaning) -> int | None:
+        """A shortcut picks no option, but a yes of its kind may be the only one."""
+        chosen = self.typing.chosen
+        if chosen:
+            places = [place for place, option in enumerate(sighting.options, 1) if option.label == chosen.label]
+        else:
+            places = [
+                n for n, o in enumerate(sighting.options, 1) if o.meaning == meaning and meaning in ("once", "always")
+            ]
+        return places[0] if len(places) == 1 else None
 
     def _id(self, occurrence: Occurrence) -> str:
         return prompt_id(self._recorder.session, occurrence)

@@ -1,11 +1,14 @@
 """Opens a journal with its tables current, and finds things in it by the names that people use."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from journal.errors import InputError
 from journal.store import Journal
 from supervisor import liveness, tables
 from supervisor.state import Prompt, Session
+
+Named = TypeVar("Named", Session, Prompt)
 
 
 def open_to_write(path: Path, timeout: float = 10.0) -> Journal:
@@ -41,7 +44,7 @@ def find_prompt(journal: Journal, prefix: str) -> Prompt:
     return _by_prefix(journal, Prompt, "prompt", prefix)
 
 
-def _by_prefix(journal: Journal, kind: type[tables.Row], noun: str, prefix: str) -> tables.Row:
+def _by_prefix(journal: Journal, kind: type[Named], noun: str, prefix: str) -> Named:
     found = list(tables.select(journal.db, kind, "WHERE id >= ? AND id < ? LIMIT 4", prefix, prefix + "\U0010ffff"))
     if not found or not prefix:
         raise InputError(f"there is no {noun} {prefix!r} in {journal.path}")

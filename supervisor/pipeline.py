@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from journal.records import Fault, Resize, SessionEnded, Suspension, TerminalMode
+from journal.content import pack_reads
+from journal.records import Fault, Keyframe, Resize, SessionEnded, Suspension, TerminalMode
 from supervisor import __version__
 from supervisor.adapters.base import Adapter
+from supervisor.adapters.bypass import bypass_flags
 from supervisor.adapters.patterns import Pattern
 from supervisor.adapters.view import Mode
 from supervisor.desk import Decider, Desk
@@ -17,12 +19,14 @@ from supervisor.recorder import Recorder
 from supervisor.terminal import masker
 from supervisor.terminal.keys import Key
 from supervisor.terminal.masker import Masker, Read
+from supervisor.terminal.paint import repaint
 from supervisor.terminal.secrets import Secrets
 
 # Reads are masked in bursts, so that a secret is seen whole however the kernel cut it up.
 _PAUSE, _BURST = 0.005, 0.05
 _PAUSE_IN_WORD, _BURST_IN_WORD = 0.06, 0.25
 _BURST_CHARACTERS = 1 << 18
+_KEYFRAME_CHARACTERS = 1 << 20
 
 
 class Launch(msgspec.Struct):
@@ -47,6 +51,8 @@ class Pipeline:
         self._burst_size = 0
         self._burst_ends = math.inf
         self._masker_failed = False
+        self._keyframe = 0
+        start.bypass = bypass_flags(adapter.id, launch.argv)
         recorder.record(start, msgspec.json.encode(Launch(secrets.mask_arguments(launch.argv), launch.patterns)))
 
     def output(self, at: float, text: str) -> None:
@@ -120,6 +126,18 @@ class Pipeline:
             detector.advance(at)
             recorder.output(at, text)
             detector.output(at, text)
+        if detector.position - self._keyframe >= _KEYFRAME_CHARACTERS:
+            self._record_keyframe(burst[-1][0])
+
+    def _record_keyframe(self, at: float) -> None:
+        screen, position = self.detector.screen, self.detector.position
+        # A cursor that waits to wrap cannot be put back there by a move.
+        if screen.cursor.x < screen.columns and self.recorder.start.content_mode != "none":
+            self._keyframe = position
+            record = Keyframe(
+                at=at, position=position, alternate=screen.alternate, columns=screen.columns, rows=screen.lines
+            )
+            self.recorder.record(record, pack_reads([(at, repaint(screen))]))
 
     def _masked(self, burst: list[Read]) -> list[Read]:
         try:

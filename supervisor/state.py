@@ -7,10 +7,12 @@ import msgspec
 
 from journal import records
 from journal.records import Action, AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
+from supervisor.events import Event, event_of
 
 Status = Literal["running", "exited", "interrupted", "imported"]
 Outcome = Literal["open", "allowed", "denied", "answered", "withdrawn", "unobserved"]
 Settling = records.Evaluation | records.Decision | records.Delivery | records.Withdrawal
+_Ordinary = records.Output | records.Prompt | Settling
 
 _decode_text = msgspec.json.Decoder(PromptText).decode
 
@@ -30,6 +32,7 @@ class Session(msgspec.Struct, kw_only=True):
     program: str | None
     agent_version: str | None = None
     verified: bool | None = None  # null where there is no vendor's program to verify
+    bypass: str | None = None
     prompts: int = 0
     source: Source
     content: Literal["masked", "none", "erased"]
@@ -48,6 +51,7 @@ class Prompt(msgspec.Struct, kw_only=True):
     user: str | None
     type: PromptType = "confirmation"
     subject: Subject = "other"
+    request: str | None = None  # the command, the tool, the target or else the summary
     summary: str | None = None
     command: str | None = None
     partial: bool = False
@@ -58,7 +62,9 @@ class Prompt(msgspec.Struct, kw_only=True):
     risk: Risk = "unknown"
     reasons: str = ""
     sensitive: bool = False
+    options: str | None = None  # one label a line
     outcome: Outcome = "open"
+    chosen: str | None = None
     lasting: bool = False
     decided_by: Literal["person", "policy"] | None = None
     actor: str | None = None
@@ -74,6 +80,13 @@ class Prompt(msgspec.Struct, kw_only=True):
     revision: int = 1
     position: int = 0  # of the output, when it was decided or else asked
     seq: int
+    last_seq: int = 0
+
+    def set_text(self, text: PromptText | None) -> None:
+        self.summary, self.command, self.target = (text.summary, text.command, text.target) if text else [None] * 3
+        self.options = "\n".join(label for label, _ in text.options) if text else None
+        self.request = self.command or (self.tool and f"{self.server}/{self.tool}") or self.target or self.summary
+        self.chosen = self.chosen if text else None
 
     @property
     def unsettled(self) -> bool:
@@ -84,6 +97,7 @@ class State:
     def __init__(self) -> None:
         self.sessions: dict[str, Session] = {}
         self.prompts: dict[str, Prompt] = {}
+        self.events: list[Event] = []
         self._unsettled: dict[str, dict[str, Prompt]] = {}
         self._importing: dict[str, list[Entry]] = {}
 
@@ -117,6 +131,8 @@ class State:
         if isinstance(record, records.SessionStarted):
             self.sessions[record.session] = _started(record)
             return
+        if not isinstance(record, _Ordinary) and (event := event_of(record)):
+            self.events.append(event)
         session = self.sessions.get(record.session)
         if session is None:
             return
@@ -125,11 +141,16 @@ class State:
             self._end(session, record)
         elif isinstance(record, records.AgentVersion):
             session.agent_version, session.verified = record.version, record.verified
+        elif isinstance(record, records.Erasure):
+            session.content = "erased"
+            for prompt in self.prompts.values():
+                if prompt.session == session.id:
+                    prompt.set_text(None)
         elif isinstance(record, records.Prompt):
             self._ask(session, record, data)
-        elif isinstance(record, Settling) and (prompt := self.prompts.get(record.prompt)):
-            _settle(prompt, record)
-            self._track(prompt)
+        elif isinstance(record, Settling) and (settled := self.prompts.get(record.prompt)):
+            _settle(settled, record)
+            self._track(settled)
         if session.status == "running":
             session.updated, session.seconds = record.time, record.at
 
@@ -152,10 +173,8 @@ class State:
         prompt.tool_inferred, prompt.sensitive = record.tool_inferred, record.sensitive
         prompt.risk, prompt.reasons = record.risk, " ".join(record.reasons)
         prompt.revision, prompt.position = record.revision, record.position
-        text = read_text(data)
-        prompt.summary, prompt.command, prompt.target = (
-            (text.summary, text.command, text.target) if text else [None] * 3
-        )
+        prompt.last_seq = record.seq
+        prompt.set_text(read_text(data))
 
     def _end(self, session: Session, record: records.SessionEnded) -> None:
         if record.status != "interrupted":  # which is recorded only when someone notices
@@ -191,6 +210,7 @@ def _started(record: records.SessionStarted) -> Session:
         host=record.host,
         directory=record.directory,
         program=record.program,
+        bypass=" ".join(record.bypass) or None,
         source=record.source,
         content=record.content_mode,
         updated=record.time,
@@ -200,12 +220,16 @@ def _started(record: records.SessionStarted) -> Session:
 
 
 def _settle(prompt: Prompt, record: Settling) -> None:
+    prompt.last_seq = record.seq
     if isinstance(record, records.Withdrawal):
         prompt.outcome = "withdrawn"
     elif isinstance(record, records.Evaluation):
         prompt.policy, prompt.policy_action = record.policy, record.action
         prompt.policy_rule, prompt.policy_reason = record.rule, record.reason
     elif isinstance(record, records.Decision):
+        prompt.chosen = (
+            dict(enumerate(prompt.options.split("\n"), 1)).get(record.option or 0) if prompt.options else None
+        )
         prompt.outcome, prompt.lasting, prompt.delivery = record.outcome, record.lasting, None
         prompt.decided_by, prompt.actor, prompt.rule, prompt.via = (
             record.decided_by,
@@ -217,5 +241,5 @@ def _settle(prompt: Prompt, record: Settling) -> None:
     else:
         prompt.delivery = record.status
         if record.status == "failed":  # the outcome is the decision that took effect, and this one did not
-            prompt.outcome, prompt.lasting = "open", False
+            prompt.outcome, prompt.lasting, prompt.chosen = "open", False, None
             prompt.decided_by = prompt.actor = prompt.rule = prompt.via = prompt.decided = prompt.seconds = None

@@ -4,7 +4,8 @@ The tables are a cache. They remember how far they have folded, and are made aga
 """
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -14,14 +15,16 @@ import msgspec
 from journal import records
 from journal.records import Entry
 from journal.store import Journal
+from supervisor.events import Event
 from supervisor.state import Prompt, Session, State
 
 VERSION = 1
 _CATCH_UP = 1000  # records in one transaction, which every other writer waits for
 _SCHEMA = Path(__file__).with_name("tables.sql")
 
-Row = TypeVar("Row", Session, Prompt)
-TABLES = {Session: "sessions", Prompt: "prompts"}
+Row = TypeVar("Row", Session, Prompt, Event)
+TABLES = {Session: "sessions", Prompt: "prompts", Event: "events"}
+_COUNTS = ("prompts", "lasting", "within_a_second", "milliseconds")
 
 
 def select(db: sqlite3.Connection, kind: type[Row], clauses: str = "", *values: object) -> Iterable[Row]:
@@ -30,7 +33,7 @@ def select(db: sqlite3.Connection, kind: type[Row], clauses: str = "", *values: 
         yield msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False)
 
 
-def save(db: sqlite3.Connection, table: str, rows: Iterable[Session] | Iterable[Prompt]) -> None:
+def save(db: sqlite3.Connection, table: str, rows: Iterable[msgspec.Struct]) -> None:
     if batch := list(rows):
         names = batch[0].__struct_fields__
         sql = f"INSERT OR REPLACE INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})"
@@ -57,12 +60,58 @@ class Tables:
             catch_up(journal)
 
 
-def _statements() -> list[str]:
+@cache
+def statements() -> list[str]:
     return [statement.strip() for statement in _SCHEMA.read_text().split(";\n") if statement.strip()]
 
 
+def name_in(statement: str) -> str:
+    return statement.split()[2]
+
+
+def tally_query(condition: str, sign: int = 1) -> str:
+    """Counts of prompts by day and kind. They are kept up, so that no summary has to read every prompt."""
+    return f"""
+        SELECT substr(asked, 1, 10) AS day, adapter, coalesce(user, '') AS user, risk, reasons,
+            coalesce(server, '') AS server, coalesce(tool, '') AS tool, tool_inferred AS inferred, outcome,
+            coalesce(decided_by, '') AS decided_by, coalesce(actor, rule, '') AS decider,
+            {sign} * count(*) AS prompts, {sign} * sum(lasting) AS lasting,
+            {sign} * sum(coalesce(seconds < 1, 0)) AS within_a_second,
+            {sign} * sum(CAST(coalesce(seconds, 0) * 1000 AS INTEGER)) AS milliseconds
+        FROM prompts WHERE {condition} GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11"""
+
+
+def _save_prompts(db: sqlite3.Connection, prompts: dict[str, Prompt]) -> None:
+    def count(sign: int) -> None:
+        counted = tally_query("id IN (SELECT value FROM json_each(?))", sign)
+        added = ", ".join(f"{name} = {name} + excluded.{name}" for name in _COUNTS)
+        sql = f"INSERT INTO tallies {counted} ON CONFLICT DO UPDATE SET {added} RETURNING rowid, prompts"
+        emptied = [[row] for row, left in db.execute(sql, [ids]).fetchall() if not left]
+        db.executemany("DELETE FROM tallies WHERE rowid = ?", emptied)
+
+    if prompts:
+        ids = msgspec.json.encode(list(prompts)).decode()
+        count(-1)
+        save(db, "prompts", prompts.values())
+        count(+1)
+
+
+def facts_of(journal: Journal, session: str) -> Iterator[Entry]:
+    """A session's records, with only the content that the fold reads."""
+    for record in journal.records(session=session):
+        sql = "SELECT CAST(data AS BLOB) FROM content WHERE seq = ?"
+        row = journal.db.execute(sql, [record.seq]).fetchone() if isinstance(record, records.Prompt) else None
+        yield Entry(record, row and row[0])
+
+
+def rebuild(journal: Journal) -> None:
+    with journal.transaction():
+        create(journal.db)
+    Tables().prepare(journal)
+
+
 def _objects(kinds: tuple[str, ...] = ("TABLE", "VIEW")) -> list[tuple[str, str]]:
-    created = (statement[statement.index("CREATE") :].split()[1:3] for statement in _statements())
+    created = (statement[statement.index("CREATE") :].split()[1:3] for statement in statements())
     return [(kind, name) for kind, name in created if kind in kinds]
 
 
@@ -83,7 +132,7 @@ def create(db: sqlite3.Connection, temporary: bool = False) -> None:
     """Temporary tables hide the journal's own, and need no permission to write it."""
     for kind, name in _objects():
         db.execute(f"DROP {kind} IF EXISTS {'temp' if temporary else 'main'}.{name}")
-    for statement in _statements():
+    for statement in statements():
         if temporary:
             statement = statement.replace("CREATE TABLE", "CREATE TEMP TABLE").replace(
                 "CREATE VIEW", "CREATE TEMP VIEW"
@@ -94,7 +143,7 @@ def create(db: sqlite3.Connection, temporary: bool = False) -> None:
 
 def shadow_views(db: sqlite3.Connection) -> None:
     """Make the views read temporary tables, where those hide the journal's own."""
-    for statement in _statements():
+    for statement in statements():
         if "CREATE VIEW" in statement:
             db.execute(statement.replace("CREATE VIEW", "CREATE TEMP VIEW IF NOT EXISTS"))
 
@@ -117,14 +166,18 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
         known = record.session in state.sessions
         if isinstance(record, records.SessionEnded) and known:
             state.resume((), (p for p in unsettled(db, record.session) if p.id not in state.prompts))
+        if isinstance(record, records.Erasure):
+            stored = select(db, Prompt, "WHERE session = ?", record.session)
+            state.resume((), [prompt for prompt in stored if prompt.id not in state.prompts])
         if known or record.source != "imported":
             state.apply(record, data)
         elif isinstance(record, records.SessionEnded):
-            for earlier in journal.entries(session=record.session, kinds=records.KINDS - {"output"}):
+            for earlier in facts_of(journal, record.session):
                 if earlier.record.seq <= record.seq:
                     state.apply(*earlier)
     save(db, "sessions", state.sessions.values())
-    save(db, "prompts", state.prompts.values())
+    save(db, "events", state.events)
+    _save_prompts(db, state.prompts)
     db.execute("UPDATE _folded SET seq = ?", [entries[-1].record.seq])
 
 

@@ -15,6 +15,7 @@ CREATE TABLE sessions (
     program TEXT,
     agent_version TEXT,
     verified INTEGER,
+    bypass TEXT,
     prompts INTEGER,
     source TEXT,
     content TEXT,
@@ -24,17 +25,27 @@ CREATE TABLE sessions (
     seq INTEGER REFERENCES records (seq)
 );
 CREATE INDEX sessions_in_order ON sessions (seq);
+CREATE INDEX sessions_by_time ON sessions (started);
 CREATE INDEX sessions_by_name ON sessions (name);
 CREATE INDEX sessions_running ON sessions (status) WHERE status = 'running';
+CREATE INDEX sessions_interrupted ON sessions (seq) WHERE status = 'interrupted';
+CREATE INDEX sessions_unverified ON sessions (seq) WHERE verified = 0;
+CREATE INDEX sessions_bypassing ON sessions (seq) WHERE bypass IS NOT NULL;
 CREATE INDEX sessions_by_recording ON sessions (recording) WHERE recording IS NOT NULL;
 
 CREATE TABLE prompts (
     id TEXT PRIMARY KEY,
-    session TEXT REFERENCES sessions (id),
     asked TEXT,
-    at REAL,
+    request TEXT,
+    outcome TEXT,
+    risk TEXT,
+    decided_by TEXT,
+    actor TEXT,
+    rule TEXT,
     adapter TEXT,
     user TEXT,
+    session TEXT REFERENCES sessions (id),
+    at REAL,
     type TEXT,
     subject TEXT,
     summary TEXT,
@@ -44,14 +55,11 @@ CREATE TABLE prompts (
     server TEXT,
     tool TEXT,
     tool_inferred INTEGER,
-    risk TEXT,
     reasons TEXT,
     sensitive INTEGER,
-    outcome TEXT,
+    options TEXT,
+    chosen TEXT,
     lasting INTEGER,
-    decided_by TEXT,
-    actor TEXT,
-    rule TEXT,
     via TEXT,
     delivery TEXT,
     policy TEXT,
@@ -62,30 +70,135 @@ CREATE TABLE prompts (
     seconds REAL,
     revision INTEGER,
     position INTEGER,
-    seq INTEGER REFERENCES records (seq)
+    seq INTEGER REFERENCES records (seq),
+    last_seq INTEGER REFERENCES records (seq)
 );
 CREATE INDEX prompts_in_order ON prompts (seq);
+CREATE INDEX prompts_by_time ON prompts (asked);
 CREATE INDEX prompts_by_session ON prompts (session, seq);
+CREATE INDEX prompts_by_outcome ON prompts (outcome, asked);
+CREATE INDEX prompts_by_risk ON prompts (risk, outcome, asked);
+CREATE INDEX prompts_by_reasons ON prompts (risk, reasons, asked);
+CREATE INDEX prompts_by_tool ON prompts (server, tool, asked) WHERE tool IS NOT NULL;
+CREATE INDEX prompts_allowed ON prompts (request, asked) WHERE outcome = 'allowed';
+CREATE INDEX prompts_lasting ON prompts (asked) WHERE lasting;
+CREATE INDEX prompts_uncertain ON prompts (seq) WHERE delivery = 'uncertain';
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY REFERENCES records (seq),
+    time TEXT,
+    kind TEXT,
+    actor TEXT,
+    detail TEXT,
+    session TEXT REFERENCES sessions (id)
+);
+CREATE INDEX events_by_kind ON events (kind, detail);
+CREATE INDEX events_by_session ON events (session);
+
+CREATE TABLE tallies (
+    day TEXT,
+    adapter TEXT,
+    user TEXT,
+    risk TEXT,
+    reasons TEXT,
+    server TEXT,
+    tool TEXT,
+    inferred INTEGER,
+    outcome TEXT,
+    decided_by TEXT,
+    decider TEXT,
+    prompts INTEGER,
+    lasting INTEGER,
+    within_a_second INTEGER,
+    milliseconds INTEGER,
+    PRIMARY KEY (day, adapter, user, risk, reasons, server, tool, inferred, outcome, decided_by, decider)
+);
 
 CREATE VIEW tool_calls AS
 SELECT
     server,
     tool,
-    max(tool_inferred) AS inferred,
+    max(inferred) AS inferred,
     CASE WHEN max(risk = 'high') THEN 'high' WHEN max(risk = 'unknown') THEN 'unknown' ELSE 'low' END AS risk,
-    count(*) AS calls,
-    sum(outcome = 'allowed') AS allowed,
-    sum(outcome = 'denied') AS denied,
-    min(asked) AS first_seen,
-    max(asked) AS last_seen
-FROM prompts WHERE tool IS NOT NULL GROUP BY server, tool ORDER BY calls DESC, server, tool;
+    sum(prompts) AS calls,
+    sum(prompts * (outcome = 'allowed')) AS allowed,
+    sum(prompts * (outcome = 'denied')) AS denied,
+    (SELECT min(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS first_seen,
+    (SELECT max(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS last_seen
+FROM tallies t WHERE tool != '' GROUP BY server, tool ORDER BY calls DESC, server, tool;
 
 CREATE VIEW risk AS
 SELECT
     risk,
     reasons,
-    count(*) AS prompts,
-    sum(outcome = 'allowed') AS allowed,
-    sum(outcome = 'denied') AS denied,
-    max(asked) AS last_seen
-FROM prompts GROUP BY risk, reasons ORDER BY risk != 'high', risk = 'low', prompts DESC;
+    sum(prompts) AS prompts,
+    sum(prompts * (outcome = 'allowed')) AS allowed,
+    sum(prompts * (outcome = 'denied')) AS denied,
+    (SELECT max(asked) FROM prompts p WHERE p.risk = t.risk AND p.reasons = t.reasons) AS last_seen
+FROM tallies t GROUP BY risk, reasons ORDER BY risk != 'high', risk = 'low', sum(prompts) DESC, reasons;
+
+CREATE VIEW oversight AS
+SELECT
+    decided_by,
+    nullif(decider, '') AS decider,
+    sum(prompts) AS decisions,
+    sum(prompts * (outcome = 'allowed')) AS allowed,
+    sum(prompts * (outcome = 'denied')) AS denied,
+    round(1.0 * sum(prompts * (outcome = 'allowed')) / sum(prompts), 3) AS approval_rate,
+    sum(within_a_second * (outcome = 'allowed')) AS subsecond_approvals,
+    sum(prompts * (outcome = 'allowed' AND risk = 'high')) AS high_risk_approvals,
+    round(sum(milliseconds) / 1000.0 / sum(prompts), 1) AS mean_seconds
+FROM tallies WHERE decided_by != '' GROUP BY decided_by, decider ORDER BY decided_by, decisions DESC, decider;
+
+CREATE VIEW lasting_grants AS
+SELECT
+    p.id AS prompt,
+    p.decided AS granted,
+    p.actor,
+    p.adapter,
+    p.session,
+    (SELECT ended FROM sessions s WHERE s.id = p.session) AS session_ended,
+    p.request,
+    p.chosen
+FROM prompts p WHERE p.lasting ORDER BY p.asked DESC;
+
+CREATE VIEW denied_then_allowed AS
+SELECT
+    d.id AS denied,
+    d.asked AS denied_at,
+    coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
+    a.id AS allowed,
+    a.asked AS allowed_at,
+    coalesce(a.actor, a.rule, a.decided_by) AS allowed_by,
+    a.session = d.session AS same_session,
+    d.risk,
+    d.request
+FROM prompts d CROSS JOIN prompts a ON a.id = (
+    SELECT id FROM prompts WHERE outcome = 'allowed' AND request = d.request AND asked > d.asked ORDER BY asked LIMIT 1
+)
+WHERE d.outcome = 'denied' AND d.type = 'permission' ORDER BY d.asked DESC;
+
+CREATE VIEW gaps AS
+SELECT ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
+FROM sessions WHERE status = 'interrupted'
+UNION ALL
+SELECT started, 'unverified_version', id, NULL, adapter || ' ' || coalesce(agent_version, 'of an unknown version')
+FROM sessions WHERE verified = 0
+UNION ALL
+SELECT started, 'bypass_flag', id, NULL, bypass FROM sessions WHERE bypass IS NOT NULL
+UNION ALL
+SELECT decided, 'uncertain_delivery', session, id, request FROM prompts WHERE delivery = 'uncertain'
+UNION ALL
+SELECT asked, 'unobserved_answer', session, id, request FROM prompts WHERE outcome = 'unobserved'
+UNION ALL
+SELECT time, kind, session, NULL, detail FROM events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion')
+ORDER BY 1 DESC;
+
+CREATE VIEW policies AS
+SELECT digest, sessions, first_used, last_used, (
+    SELECT CAST(data AS TEXT) FROM events e JOIN content USING (seq) WHERE kind = 'policy' AND detail = digest LIMIT 1
+) AS text
+FROM (
+    SELECT detail AS digest, count(*) AS sessions, min(time) AS first_used, max(time) AS last_used
+    FROM events WHERE kind = 'policy' GROUP BY detail
+) ORDER BY last_used DESC;

@@ -1,16 +1,20 @@
 """A session's masked output, and the screen at any moment of it."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from journal import records
 from journal.content import unpack_reads
 from journal.errors import InputError
 from journal.records import Entry
+from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
-from supervisor.state import Session
+from supervisor.state import Prompt, Session
 from supervisor.terminal.asciicast import Event
 from supervisor.terminal.screen import Screen
+
+_LEAVES_ALTERNATE = re.compile(r"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*l")
 
 
 class NoTranscript(InputError):
@@ -18,13 +22,17 @@ class NoTranscript(InputError):
 
 
 def session_entries(journal: Journal, session: Session) -> Iterator[Entry]:
-    if session.content != "masked":
-        why = 'was recorded with content = "none"' if session.content == "none" else "has had its content erased"
-        raise NoTranscript(f"session {session.id} {why}, so it has no transcript")
+    require_content(session)
     return journal.entries(session=session.id)
 
 
-def reads(record: records.Output, data: bytes | None) -> list[tuple[float, str]]:
+def require_content(session: Session) -> None:
+    if session.content != "masked":
+        why = 'was recorded with content = "none"' if session.content == "none" else "has had its content erased"
+        raise NoTranscript(f"session {session.id} {why}, so it has no transcript")
+
+
+def reads(record: records.Output | records.Keyframe, data: bytes | None) -> list[tuple[float, str]]:
     if data is None:
         raise InputError(f"the content of record {record.seq} is missing; run `agent-journal verify`")
     return unpack_reads(data)
@@ -65,3 +73,46 @@ def screens(transcript: Iterator[Event], times: Sequence[float]) -> Iterator[tup
     screen.feed("".join(undrawn))
     for at in reversed(wanted):
         yield (last if at == math.inf else at), screen
+
+
+def screen_at_prompt(journal: Journal, session: Session, prompt: Prompt) -> Screen:
+    """The screen as it was when the prompt was decided, or else when it was asked."""
+    require_content(session)
+    for start in _starting_points(journal, session, prompt.seq):
+        if screen := _draw(journal.entries(session=session.id, after=start - 1), prompt):
+            return screen
+    raise InputError(f"the start of session {session.id} is missing; run `agent-journal verify`")
+
+
+def _starting_points(journal: Journal, session: Session, before: int) -> Iterator[int]:
+    """The latest keyframe, the latest of the main screen, and the session's start."""
+    for condition in ("1", "NOT json_extract(body, '$.alternate')"):
+        sql = (
+            f"SELECT seq FROM records WHERE {SESSION_OF_BODY} = ? AND seq < ?"
+            f" AND json_extract(body, '$.kind') = 'keyframe' AND {condition} ORDER BY seq DESC LIMIT 1"
+        )
+        yield from (seq for (seq,) in journal.db.execute(sql, (session.id, before)).fetchall())
+    yield session.seq
+
+
+def _draw(entries: Iterator[Entry], prompt: Prompt) -> Screen | None:
+    """None if the keyframe lacks the main screen, and that is needed."""
+    first, data = next(entries)
+    if not isinstance(first, records.SessionStarted | records.Keyframe):
+        return None
+    screen, position, lacking = Screen(first.columns, first.rows, scrollback=0), 0, False
+    if isinstance(first, records.Keyframe):
+        screen.feed(reads(first, data)[0][1])
+        position, lacking = first.position, first.alternate
+    for record, data in entries:
+        about_it = isinstance(record, records.Decision if prompt.decided else records.Prompt)
+        if record.seq > prompt.last_seq or (about_it and record.seq >= prompt.seq and position >= prompt.position):
+            break
+        if isinstance(record, records.Resize):
+            screen.resize(record.rows, record.columns)
+        elif isinstance(record, records.Output):
+            text, position = "".join(text for _, text in reads(record, data)), record.position
+            if lacking and _LEAVES_ALTERNATE.search(text):
+                return None
+            screen.feed(text)
+    return screen

@@ -21,6 +21,7 @@ def prompt_json(prompt: Prompt) -> Json:
     server = fields.pop("server")
     fields["tool"] = {"server": server, "tool": prompt.tool} if prompt.tool else None
     fields["reasons"] = prompt.reasons.split()
+    fields["options"] = prompt.options.split("\n") if prompt.options else []
     return fields
 
 

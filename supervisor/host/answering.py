@@ -103,6 +103,7 @@ class Answering:
         except CannotAnswer as error:
             raise Refusal("cannot_answer", f"cannot answer that prompt so: {error}; attach to answer it") from None
         if meaning != "deny" and (why := self._only_deny(current)):
+            self._desk.typing.chosen = None
             raise Refusal("deny_only", why)
         if sighting.type == "credential":
             self._desk.guard_secret(sighting, request.text)
@@ -116,7 +117,9 @@ class Answering:
             if request.text not in map(str, range(1, len(sighting.options) + 1)):
                 raise CannotAnswer(f"it has {len(sighting.options)} options")
             option = sighting.options[int(request.text) - 1]
-            return option.meaning, answers.keys_to_choose(now, sighting, typing, option)
+            keys = answers.keys_to_choose(now, sighting, typing, option)
+            typing.chosen = option
+            return option.meaning, keys
         if problem := line_problem(request.text):
             raise Refusal("bad_line", f"that line cannot be sent: {problem}")
         if (sighting.type == "credential") != (request.answer == "secret"):
@@ -178,8 +181,9 @@ class Answering:
         if isinstance(rules, LineKeys) and rules.single_key and len(keys) == 2:
             # If the letter alone is the answer, an Enter after it would answer whatever comes next.
             keys, self._unentered = keys[0], (occurrence, keys[0], now + _ENTER_AFTER)
+        keystrokes = self._desk.decide(now, meaning, decider, keys, remote=True)
         self._answered, self._desk.typing = occurrence, answers.Typing()
-        return self._desk.decide(now, meaning, decider, keys, remote=True)
+        return keystrokes
 
     def _press_enter(self, occurrence: Occurrence, letter: str) -> None:
         self._unentered = None

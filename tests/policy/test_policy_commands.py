@@ -4,7 +4,16 @@ from support.paths import TESTDATA
 from supervisor.config import load_config
 from views.cli.policies import STARTERS
 
-RULE = '[policy]\ndefault = "ask"\n\n[[policy.rules]]\nname = "a"\naction = "allow"\ncommands = ["ls"]\n\n[[policy.rules]]\n'
+RULE = """[policy]
+default = "ask"
+
+[[policy.rules]]
+name = "a"
+action = "allow"
+commands = ["ls"]
+
+[[policy.rules]]
+"""
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,6 @@ def pending(as_json: bool, journal_path: Path) -> None:
 def _live_json(card: Card | None) -> Json:
     return {
         "arguments": dict(card.arguments) if card else {},
-        "options": [{"label": label, "meaning": meaning} for label, meaning in card.options] if card else [],
         "cannot_allow": card and card.cannot_allow,
         "cannot_deny": card and card.cannot_deny,
     }

@@ -1,6 +1,10 @@
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import click
 import msgspec
@@ -8,12 +12,15 @@ import msgspec
 from journal.errors import NoJournal
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
-from supervisor import tables
 from supervisor.opening import find_session, open_to_read
 from supervisor.state import Prompt, Session
 from views.cli import options, output
+from views.cli.filtering import filtered, with_sessions
 from views.cli.output import SHORT_ID, local_time
+from views.filters import Filters
 from views.shapes import prompt_json, session_json
+
+Row = TypeVar("Row")
 
 _TABLE_ROWS = 200
 _ENVELOPE = {"kind", "v", "seq", "session", "n", "source", "time", "at", "content"}
@@ -32,26 +39,38 @@ def reading(path: Path) -> Journal:
         sys.exit(0)
 
 
-def _latest(
-    journal: Journal, kind: type[tables.Row], limit: int | None, as_json: bool, where: str = "", *values: object
-) -> Iterable[tables.Row]:
+def _listing(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        options.journal,
+        options.as_json,
+        _limit,
+        filtered,
+        click.argument("names", nargs=-1, metavar="[SESSION]..."),
+    ):
+        command = decorate(command)
+    return command
+
+
+def _latest(rows: Callable[[str], Iterator[Row]], limit: int | None, as_json: bool, order: str) -> Iterable[Row]:
     if as_json and not limit:
-        return tables.select(journal.db, kind, f"{where} ORDER BY seq", *values)
-    wanted = limit or _TABLE_ROWS
-    rows = list(tables.select(journal.db, kind, f"{where} ORDER BY seq DESC LIMIT ?", *values, wanted + 1))
-    if len(rows) > wanted and not limit:
-        output.say(f"Showing the latest {wanted}; see --limit and --json for more.")
-    return rows[:wanted][::-1]
+        return rows("seq")
+    return _at_most(rows("seq DESC" if as_json else f"{order} DESC"), limit)[::-1]
+
+
+def _at_most(rows: Iterable[Row], limit: int | None) -> list[Row]:
+    first = list(islice(rows, limit or _TABLE_ROWS + 1))
+    if not limit and len(first) > _TABLE_ROWS:
+        output.say(f"Showing the latest {_TABLE_ROWS}; see --limit and --json for more.")
+    return first[: limit or _TABLE_ROWS]
 
 
 @click.command()
-@_limit
-@options.as_json
-@options.journal
-def sessions(limit: int | None, as_json: bool, journal_path: Path) -> None:
+@_listing
+def sessions(names: list[str], filters: Filters, limit: int | None, as_json: bool, journal_path: Path) -> None:
     """List the sessions: which agents ran, for whom, where and when."""
     with reading(journal_path) as journal:
-        found = _latest(journal, Session, limit, as_json)
+        filters = with_sessions(filters, journal, names)
+        found = _latest(partial(filters.chosen_sessions, journal.db), limit, as_json, "started")
         if as_json:
             output.print_json(map(session_json, found))
             return
@@ -74,21 +93,16 @@ def _status(session: Session) -> str:
 
 
 @click.command()
-@_sessions
-@_limit
-@options.as_json
-@options.journal
-def prompts(session: str | None, limit: int | None, as_json: bool, journal_path: Path) -> None:
+@_listing
+def prompts(names: list[str], filters: Filters, limit: int | None, as_json: bool, journal_path: Path) -> None:
     """List what agents asked, what was answered, and by whom."""
     with reading(journal_path) as journal:
-        where = ("WHERE session = ?", find_session(journal, session).id) if session else ()
-        found = _latest(journal, Prompt, limit, as_json, *where)
+        found = _latest(partial(with_sessions(filters, journal, names).prompts, journal.db), limit, as_json, "asked")
         if as_json:
             output.print_json(map(prompt_json, found))
             return
-        output.print_table(
-            ("id", "time", "agent", "risk", "outcome", "by", "asked"), map(_prompt_row, found), "No prompts."
-        )
+        headings = ("id", "time", "agent", "risk", "outcome", "by", "asked")
+        output.print_table(headings, map(_prompt_row, found), "No prompts.")
 
 
 def _prompt_row(prompt: Prompt) -> tuple[object, ...]:
@@ -103,33 +117,37 @@ def _prompt_row(prompt: Prompt) -> tuple[object, ...]:
     )
 
 
-def _print_view(journal_path: Path, view: str, as_json: bool, empty: str) -> None:
-    with reading(journal_path) as journal:
-        cursor = journal.db.execute(f"SELECT * FROM {view}")
-        names = [column[0] for column in cursor.description]
-        if as_json:
-            output.print_json(dict(zip(names, row, strict=True)) for row in cursor)
-        else:
-            rows = (
-                [local_time(v) if n.endswith("_seen") else v for n, v in zip(names, row, strict=True)] for row in cursor
-            )
-            output.print_table([name.replace("_", " ") for name in names], rows, empty)
+def _view_command(name: str, view: str, description: str) -> click.Command:
+    @click.command(name, help=description)
+    @_listing
+    def command(names: list[str], filters: Filters, limit: int | None, as_json: bool, journal_path: Path) -> None:
+        with reading(journal_path) as journal:
+            most = limit or (-1 if as_json else _TABLE_ROWS + 1)
+            cursor = with_sessions(filters, journal, names).view(journal.db, view, most)
+            columns = [column[0] for column in cursor.description]
+            if as_json:
+                output.print_json(dict(zip(columns, row, strict=True)) for row in cursor)
+                return
+            rows = (list(map(_cell, row)) for row in _at_most(cursor, limit))
+            output.print_table([column.replace("_", " ") for column in columns], rows, "Nothing to list.")
+
+    return command
 
 
-@click.command()
-@options.as_json
-@options.journal
-def tools(as_json: bool, journal_path: Path) -> None:
-    """List the MCP tools that agents asked to call, with how often each was allowed and denied."""
-    _print_view(journal_path, "tool_calls", as_json, "No tool calls.")
+def _cell(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{16}|[0-9a-f]{64}", value):
+        return value[:SHORT_ID]
+    return local_time(value) if isinstance(value, str) and re.fullmatch(r"[\d-]{10}T[\d:.]{15}Z", value) else value
 
 
-@click.command()
-@options.as_json
-@options.journal
-def risk(as_json: bool, journal_path: Path) -> None:
-    """Count the prompts by risk and reason, the highest first."""
-    _print_view(journal_path, "risk", as_json, "No prompts.")
+tools = _view_command("tools", "tool_calls", "List the MCP tools that were asked for, with how often each was allowed.")
+risk = _view_command("risk", "risk", "Count the prompts by risk and reason, the highest first.")
+grants = _view_command("grants", "lasting_grants", "List the answers that also cover later actions.")
+retried = _view_command("retried", "denied_then_allowed", "List what was denied, and later asked again and allowed.")
+oversight = _view_command("oversight", "oversight", "Show how each person and rule decided, and how fast.")
+gaps = _view_command("gaps", "gaps", "List where the record may be incomplete.")
+policies = _view_command("policies", "policies", "List the policies that have been in force, with their text.")
+events = _view_command("events", "events", "List stops, refusals, faults, erasures, exports and sign-offs.")
 
 
 @click.command()

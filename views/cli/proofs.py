@@ -7,8 +7,9 @@ from journal.errors import InputError
 from journal.signing import Signer
 from journal.store import Journal
 from journal.verify import verify as verify_journal
-from supervisor import places
+from supervisor import places, tables
 from supervisor.opening import open_to_write
+from supervisor.table_check import table_problems
 from views.cli import options, output
 from views.text import visible
 
@@ -61,6 +62,7 @@ def verify(note: str | None, verifier: str | None, as_json: bool, journal_path: 
                 done = records
 
             report = verify_journal(journal, checkpoint=note and _read(note), key=verifier, progress=report_progress)
+        report.problems.extend(table_problems(journal) if not report.problems else ())
         own_key = Signer.load(path).verifier_key(journal.origin) if (path := places.signing_key()).exists() else None
     if as_json:
         output.print_json([{"ok": not report.problems, **vars(report)}])
@@ -73,6 +75,16 @@ def verify(note: str | None, verifier: str | None, as_json: bool, journal_path: 
         for other in () if verifier else (each for each in report.keys if each != own_key):
             output.say(f"Signed by a key that is not yours, so check it with its owner: {other}")
     sys.exit(int(bool(report.problems)))
+
+
+@click.command()
+@options.journal
+def rebuild(journal_path: Path) -> None:
+    """Make the tables and views again from the records, which are not touched."""
+    Journal.open(journal_path).close()  # so that a mistyped path makes no new journal
+    with open_to_write(journal_path) as journal:
+        tables.rebuild(journal)
+        output.say(f"Rebuilt from {output.count(journal.size(), 'record')}.")
 
 
 def _read(name: str) -> str:

@@ -1,0 +1,43 @@
+"""The options by which lists and exports are narrowed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import wraps
+from typing import Any, get_args
+
+import click
+
+from journal.records import Risk
+from journal.store import Journal
+from supervisor.opening import find_session
+from supervisor.recorder import storable
+from supervisor.state import Outcome
+from views.filters import Filters, parse_time
+
+_OPTIONS = (
+    click.option("--since", metavar="TIME", help="From this date, time or age: 2026-01-31, 2026-01-31T09:30, 7d."),
+    click.option("--until", metavar="TIME", help="Up to this one; a date includes its whole day."),
+    click.option("--agent", multiple=True, metavar="NAME", help="Only this adapter."),
+    click.option("--user", multiple=True, metavar="NAME", help="Only what this user ran or decided."),
+    click.option("--risk", multiple=True, type=click.Choice(get_args(Risk)), help="Only this risk."),
+    click.option("--outcome", multiple=True, type=click.Choice(get_args(Outcome)), help="Only this outcome."),
+    click.option("--search", metavar="TEXT", help="Only commands, paths, tools and questions that contain this."),
+)
+
+
+def filtered(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command the options, and their values as one argument, `filters`."""
+
+    @wraps(command)
+    def with_filters(since: str | None, until: str | None, search: str | None, **arguments: Any) -> Any:
+        listed = {name: tuple(map(storable, arguments.pop(name))) for name in ("agent", "user", "risk", "outcome")}
+        period = {"since": since and parse_time(since), "until": until and parse_time(until, end=True)}
+        return command(filters=Filters(search=search and storable(search), **period, **listed), **arguments)  # type: ignore[arg-type]
+
+    for option in reversed(_OPTIONS):
+        with_filters = option(with_filters)
+    return with_filters
+
+
+def with_sessions(filters: Filters, journal: Journal, names: Sequence[str]) -> Filters:
+    return replace(filters, sessions=tuple(dict.fromkeys(find_session(journal, name).id for name in names)))

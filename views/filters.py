@@ -1,0 +1,141 @@
+"""What a reviewer narrows a list by. The command line, the exports and the report all use this."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from datetime import UTC, date, datetime, timedelta
+
+from journal.errors import InputError
+from supervisor import tables
+from supervisor.recorder import utc
+from supervisor.state import Prompt, Session
+
+Clause = tuple[str, list[object]]
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def parse_age(text: str) -> timedelta | None:
+    age = re.fullmatch(r"(\d{1,5}) ?([mhdw])", text.strip().lower())
+    return timedelta(**{_UNITS[age[2]]: int(age[1])}) if age else None
+
+
+def parse_time(text: str, *, end: bool = False) -> str:
+    """An age such as 7d, or an ISO date or time, local unless it says otherwise. As an end, a date includes its day."""
+    try:
+        if (age := parse_age(text)) is not None:
+            return utc((datetime.now(UTC) - age).timestamp())
+        moment = datetime.fromisoformat(text.strip())
+        return utc((moment + timedelta(days=end and _is_date(text))).timestamp())
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"{text!r} is not a time; write 2026-01-31, 2026-01-31T09:30, or an age such as 7d") from None
+
+
+def _is_date(text: str) -> bool:
+    try:
+        return bool(date.fromisoformat(text.strip()))
+    except ValueError:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    since: str | None = None  # UTC, as stored; included
+    until: str | None = None  # excluded
+    sessions: tuple[str, ...] = ()  # whole ids
+    agent: tuple[str, ...] = ()
+    user: tuple[str, ...] = ()
+    risk: tuple[str, ...] = ()
+    outcome: tuple[str, ...] = ()
+    search: str | None = None
+
+    def describe(self) -> str:
+        """For the record of an export, which is a fact: so it says that there was a search, but not for what."""
+        given = {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
+        parts = [
+            "a search" if name == "search" else f"{name} {value if isinstance(value, str) else ' or '.join(value)}"
+            for name, value in given.items()
+        ]
+        return ", ".join(parts) or "everything"
+
+    def on_prompts(self) -> Clause:
+        """A condition on a row of `prompts`."""
+        return _all_of(
+            _compared("asked >=", self.since),
+            _compared("asked <", self.until),
+            _among("session", self.sessions),
+            _among("adapter", self.agent),
+            self.user and (f"(user IN {_marks(self.user)} OR actor IN {_marks(self.user)})", [*self.user, *self.user]),
+            _among("risk", self.risk),
+            _among("outcome", self.outcome),
+            self.search and (r"request LIKE ? ESCAPE '\'", ["%" + re.sub(r"[\\%_]", r"\\\g<0>", self.search) + "%"]),
+        )
+
+    def on_sessions(self) -> Clause:
+        """Those that overlap the period and, if prompts are filtered too, have one that matches."""
+        sql, values = self.on_prompts()
+        return _all_of(
+            _compared("updated >=", self.since),
+            _compared("started <", self.until),
+            _among("id", self.sessions),
+            _among("adapter", self.agent),
+            _among("user", self.user),
+            (self.risk or self.outcome or self.search) and (f"id IN (SELECT session FROM prompts WHERE {sql})", values),
+        )
+
+    def on_events(self) -> Clause:
+        """An event that belongs to no session, such as an export, is kept unless sessions are being chosen."""
+        sql, values = self.on_sessions()
+        chosen = self.sessions or self.agent or self.user or self.risk or self.outcome or self.search
+        return _all_of(
+            _compared("time >=", self.since),
+            _compared("time <", self.until),
+            chosen and (f"session IN (SELECT id FROM sessions WHERE {sql})", values),
+        )
+
+    def prompts(self, db: sqlite3.Connection, order: str = "seq") -> Iterator[Prompt]:
+        sql, values = self.on_prompts()
+        return iter(tables.select(db, Prompt, f"WHERE {sql} ORDER BY {order}", *values))
+
+    def chosen_sessions(self, db: sqlite3.Connection, order: str = "seq") -> Iterator[Session]:
+        sql, values = self.on_sessions()
+        return iter(tables.select(db, Session, f"WHERE {sql} ORDER BY {order}", *values))
+
+    def view(self, db: sqlite3.Connection, name: str, limit: int = -1) -> sqlite3.Cursor:
+        """The rows that one of the journal's views, or `events`, would have if only what matches had happened."""
+        if name == "events":
+            sql, values = self.on_events()
+            return db.execute(f"SELECT * FROM events WHERE {sql} ORDER BY seq DESC LIMIT ?", [*values, limit])
+        if self == Filters():
+            return db.execute(f"SELECT * FROM {name} LIMIT ?", [limit])
+        # Common table expressions hide the tables of the same names from the view's own query.
+        clauses = {"prompts": self.on_prompts(), "sessions": self.on_sessions(), "events": self.on_events()}
+        hiding = [
+            f"{table} AS NOT MATERIALIZED (SELECT * FROM {_schema_of(db, table)}.{table} WHERE {sql})"
+            for table, (sql, _) in clauses.items()
+        ]
+        query = next(s for s in tables.statements() if tables.name_in(s) == name).partition(" AS\n")[2]
+        values = [value for _, some in clauses.values() for value in some]
+        sql = f"WITH {', '.join(hiding)}, tallies AS ({tables.tally_query('1')}) SELECT * FROM ({query}) LIMIT ?"
+        return db.execute(sql, [*values, limit])
+
+
+def _schema_of(db: sqlite3.Connection, table: str) -> str:
+    return "temp" if db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = ?", [table]).fetchone() else "main"
+
+
+def _marks(values: tuple[str, ...]) -> str:
+    return f"({', '.join('?' * len(values))})"
+
+
+def _among(column: str, values: tuple[str, ...]) -> Clause | None:
+    return (f"{column} IN {_marks(values)}", list(values)) if values else None
+
+
+def _compared(comparison: str, value: str | None) -> Clause | None:
+    return (f"{comparison} ?", [value]) if value else None
+
+
+def _all_of(*clauses: object) -> Clause:
+    given = [clause for clause in clauses if isinstance(clause, tuple) and clause]
+    return " AND ".join(sql for sql, _ in given) or "1", [value for _, values in given for value in values]
