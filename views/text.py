@@ -4,7 +4,10 @@ import re
 import unicodedata
 
 _UNUSUAL = re.compile(r"[^\n -~]")
-_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0\u034f"
+# Letters and marks that draw nothing.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
 
 
 def visible(text: str) -> str:
@@ -13,6 +16,6 @@ def visible(text: str) -> str:
 
 def _spell(found: re.Match[str]) -> str:
     char = found[0]
-    if unicodedata.category(char)[0] not in "CZ" and char not in _BLANK_LETTERS:
+    if unicodedata.category(char)[0] not in "CZ" and not _BLANK.match(char):
         return char
     return f"<U+{ord(char):04X}>"

@@ -33,7 +33,6 @@ _QUESTIONS: dict[str, Subject] = {
     r"(?:edit to|overwrite) (.+)\?": "edit",
     r"fetch this content()": "fetch",
 }
-_ONLY_ESCAPE = ["esc", "to", "cancel"]
 _CALL = re.compile(r"([\w. -]+?) - ([\w. -]+)\((.*)\) ?\(MCP\)")
 _TOOL = re.compile(r"(?:About the |│ This tool: )?(\S.*?) [—-] (.+?)(?: Tool:.*|\(.*)?$")
 
@@ -81,9 +80,8 @@ def read(view: View) -> Sighting | None:
         highlight=menu.highlight,
         shown="\n".join(body),
         blocked=None if box is None else "the input box holds a draft",
-        editing=bool(re.match(r"Yes, |No, ", menu.options[menu.highlight or 0].label))
-        and hints.split() == _ONLY_ESCAPE,
     )
+    sighting = _amending(view, sighting, menu)
     if any(
         re.search(r"(?i)\btrust\b|^Yes, proceed", option.label) for option in menu.options if len(option.label) < 40
     ):
@@ -93,6 +91,18 @@ def read(view: View) -> Sighting | None:
             return replace(sighting, options=tuple(option._replace(meaning="other") for option in menu.options))
         return sighting
     return _permission(view, _with_text_field(sighting), top, menu.top)
+
+
+def _amending(view: View, sighting: Sighting, menu: menus.Menu) -> Sighting:
+    """After Tab a plain Yes or No goes on as a text field, whose caret is a cell in reverse video."""
+    index = menu.highlight
+    if index is None or not (cells := menu.options[index].cells):
+        return sighting
+    option, rows = menu.options[index], range(cells[0], menu.bottom + 1)
+    if not any(view.style(y, x).reverse for y in rows for x in range(cells[1], len(view.row(y).text))):
+        return sighting
+    plain = option._replace(meaning=menus.meaning(option.label.partition(",")[0]))
+    return replace(sighting, editing=True, options=(*menu.options[:index], plain, *menu.options[index + 1 :]))
 
 
 def chatting(view: View) -> bool:

@@ -90,9 +90,9 @@ def _whole(text: object) -> str:
 
 def chatting(view: View) -> bool:
     """Goose streams the model's text as it comes, with the cursor after it, so any of it can look like a question."""
-    if view.mode is None:  # a recording: the model may be speaking once the input line has been shown
+    if view.mode is None or view.mode.canonical:  # the model may be speaking once the input line has been shown
         return view.first < 0 or any(row.startswith(_INPUT) for row in view.rows)
-    return view.mode.canonical or view.cursor_line.text.startswith(_INPUT)
+    return view.cursor_line.text.startswith(_INPUT)
 
 
 ADAPTER = Adapter(

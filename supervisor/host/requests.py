@@ -17,11 +17,13 @@ from supervisor.host.keyboard import Keyboard
 from supervisor.host.writer import Writer
 from supervisor.pipeline import Pipeline
 from supervisor.places import user_name
+from supervisor.reading import squeezed
 from supervisor.terminal.keys import Key, split_keys
 from supervisor.terminal.paint import coloured_rows, repaint
-from supervisor.terminal.screen import BRACKETED_PASTE
+from supervisor.terminal.screen import BRACKETED_PASTE, Screen
 
 _ENTER_AFTER = 0.2  # agents take an Enter that comes with the text for part of a paste
+_ECHO = 2.0  # a busy agent may not have read the text yet, so Enter waits this long for it to show
 _POLL = 0.02
 _PATIENCE = 8.0
 _REFUSALS_A_MINUTE = 30
@@ -72,6 +74,10 @@ class Requests:
             if client.closed:
                 del self.viewers[client]
                 self._record("detach", client)
+                if not self.viewers:  # in a small terminal commands wrap, and then no rule can allow them
+                    self._host.resize_for_viewer(
+                        self._pipeline.recorder.start.columns, self._pipeline.recorder.start.rows
+                    )
             elif self._clock() >= keyboard.deadline:
                 self._host.press(keyboard.flush(), _at_terminal(client))
         for _ in range(len(self._steps)):
@@ -160,21 +166,24 @@ class Requests:
         self._require_journal()
         self._require_no_prompt("a prompt is waiting, which the line could answer; decide that first")
         self._record("send", client)
-        self._sending, needs, typed_at = True, self._writer.submitted, math.inf
+        self._sending, needs, detector = True, self._writer.submitted, self._pipeline.detector
+        enter_at: float | None = None
 
         def step(now: float) -> bool:
-            nonlocal typed_at
+            nonlocal enter_at
             try:
                 self._require_journal()
-                if self._writer.durable < needs or now < typed_at + _ENTER_AFTER < math.inf:
+                if enter_at is not None and _shows_end_of(request.text, detector.screen):
+                    enter_at = min(enter_at, now + _ENTER_AFTER)
+                if self._writer.durable < needs or now < (enter_at or 0.0):
                     return False
                 self._require_no_prompt("a prompt appeared, so the line was not entered")
             except Refusal as refusal:
                 self._refuse(client, request, refusal)
             else:
-                if typed_at == math.inf:
+                if enter_at is None:
                     self._type(request.text, client)
-                    typed_at = now
+                    enter_at = now + _ECHO
                     return False
                 self._host.press(split_keys("\r"), _at_terminal(client))
                 client.reply(Reply())
@@ -231,6 +240,10 @@ class Requests:
             steps, self._steps = self._steps, deque()
             for step in steps:
                 step(math.inf)
+
+
+def _shows_end_of(text: str, screen: Screen) -> bool:
+    return squeezed(text)[-12:] in squeezed("".join(screen.display))
 
 
 def _at_terminal(client: Client) -> Decider:

@@ -32,7 +32,7 @@ class Live:
     @property
     def keys(self):
         """What the scripted agent has received."""
-        return self._log.read_text() if self._log.exists() else ""
+        return self._log.read_bytes().decode() if self._log.exists() else ""
 
     def prompts(self):
         with open_to_read(self.journal) as journal:

@@ -57,7 +57,8 @@ def test_attach_draws_the_screen_and_neither_repeats_nor_revives_a_prompt(live, 
             assert terminal.attributes == terminal.initial_attributes
     live.until(lambda: live.prompts()[0].delivery)
     assert [(p.outcome, p.actor, p.delivery) for p in live.prompts()] == [("allowed", USER, "delivered")]
-    assert [(record.columns, record.rows) for record in live.records("resize")] == [(110, 25)]
+    live.until(lambda: len(live.records("resize")) == 6)
+    assert [(record.columns, record.rows) for record in live.records("resize")] == [(110, 25), (120, 40)] * 3
     assert cli("sessions", "--json").json[0]["status"] == "running"
 
 

@@ -71,6 +71,19 @@ def test_keys_that_the_dialog_ignores_decide_nothing(keys):
     assert outcomes(claude_dialog("ls"), 1, Keys(keys), 1, adapter="claude") == ["open"]
 
 
+def test_a_digit_still_chooses_when_the_highlight_has_moved_and_the_hints_with_it():
+    moved = claude_dialog("ls", highlight=2).replace("tab to amend · ", "")
+    assert outcomes(claude_dialog("ls"), 1, Keys(DOWN), moved, 3, Keys("1"), CLAUDE_IDLE, adapter="claude") == [
+        "allowed"
+    ]
+
+
+def test_a_yes_with_an_amendment_allows_once():
+    amending = claude_dialog("ls").replace("1. Yes", "1. Yes, and always be brief\x1b[7m \x1b[0m")
+    [prompt] = detect(claude_dialog("ls"), 1, Keys("\t"), amending, 3, Keys("2\r"), CLAUDE_IDLE, adapter="claude")
+    assert (prompt.outcome, prompt.lasting) == ("allowed", False)
+
+
 def test_a_key_pressed_the_moment_a_question_is_drawn_is_read_against_it():
     assert outcomes("Remove x? ", Keys("y"), "y", 1, Keys("\r"), "\r\n") == ["allowed"]
 
