@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+
+import click
+
+from supervisor.opening import open_to_read
+from views.cli import options, output
+from views.cli.filtering import filtered, with_sessions
+from views.filters import Filters
+
+
+@click.command()
+@click.option("-o", "--output", "file", default="-", metavar="FILE", help="A file to write, not standard output.")
+@click.argument("names", nargs=-1, metavar="[SESSION]...")
+@filtered
+@options.journal
+def report(file: str, names: list[str], filters: Filters, journal_path: Path) -> None:
+    """Write one printable HTML page that sums up a period for a reviewer.
+
+    The whole journal is verified first. If that fails, the page says so and the exit status is 1.
+    """
+    from views.exports import destination, release
+    from views.exports.assurance import assure
+    from views.exports.report import write_report
+
+    with open_to_read(journal_path) as journal:
+        filters = with_sessions(filters, journal, names)
+    with destination.stream(file, journal.path) as out:
+        release.announce(journal.path, "report", filters, with_content=True, warn=output.say)
+        with open_to_read(journal.path) as journal, journal.snapshot(), destination.as_text(out) as text:
+            with output.progress("Verifying", journal.size()) as advance:
+                assurance = assure(journal, advance)
+            write_report(journal, filters, assurance, text)
+    if assurance.problems:
+        output.say("The journal failed verification, as the report says. Run `agent-journal verify`.")
+        sys.exit(1)
