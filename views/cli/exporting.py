@@ -1,26 +1,80 @@
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from supervisor import transcript
-from supervisor.opening import find_session, open_to_read
-from supervisor.terminal.asciicast import write_cast
-from views.cli import options
+from journal.store import Journal
+from supervisor.opening import open_to_read
+from views.cli import options, output
+from views.cli.filtering import filtered, with_sessions
+from views.filters import Filters
+
+_FORMATS = ("cast", "jsonl", "csv", "ocsf", "sqlite", "bundle")
 
 
 @click.command()
-@click.option("--format", "kind", type=click.Choice(["cast"]), required=True, help="asciicast v2.")
-@click.option("-o", "--output", "file", type=click.Path(dir_okay=False), default="-", help="A file to write.")
-@click.argument("session")
+@click.option("--format", "kind", type=click.Choice(_FORMATS), required=True, help="What to write.")
+@click.option("-o", "--output", "file", default="-", metavar="FILE", help="A file to write, not standard output.")
+@click.option("--content", is_flag=True, help="Put commands and transcripts in a bundle, as well as the facts.")
+@click.argument("names", nargs=-1, metavar="[SESSION]...")
+@filtered
 @options.journal
-def export(kind: str, file: str, session: str, journal_path: Path) -> None:
-    """Write a session's masked transcript, for asciinema and other players."""
-    if file != "-" and Path(file).resolve() == journal_path.resolve():
-        raise click.BadParameter("that is the journal itself", param_hint="--output")
+def export(kind: str, file: str, content: bool, names: list[str], filters: Filters, journal_path: Path) -> None:
+    """Write part or all of the journal for an auditor or another tool. The export is itself journalled.
+
+    \b
+    csv     a row for each prompt, for a spreadsheet
+    jsonl   a line for each session, prompt and event, for a script
+    ocsf    OCSF events, for a SIEM
+    cast    one session's masked transcript, for an asciicast player
+    sqlite  a sealed copy for Datasette; with filters, an extract
+    bundle  exact records with proofs, which `verify` checks without the journal
+    """
+    from views.exports import destination, release
+
+    if content and kind != "bundle":
+        raise click.UsageError("--content is for --format bundle; the other formats always hold commands")
     with open_to_read(journal_path) as journal:
-        found = find_session(journal, session)
-        events = transcript.events(transcript.session_entries(journal, found))
-        size, began = transcript.size(next(events)), datetime.fromisoformat(found.started).timestamp()
-        with click.open_file(file, "w", encoding="utf-8") as out:
-            write_cast(out, *size, events, timestamp=began, title=found.name)  # type: ignore[arg-type]
+        filters = _selection(kind, journal, with_sessions(filters, journal, names))
+    path = journal.path
+    if kind == "sqlite":
+        with destination.private_file(file, path) as draft:
+            release.announce(path, kind, filters, with_content=True, warn=output.say)
+            _write_database(path, filters, draft)
+        return
+    with destination.stream(file, path) as out:
+        release.announce(path, kind, filters, with_content=content or kind != "bundle", warn=output.say)
+        with open_to_read(path) as journal, journal.snapshot():
+            if kind == "bundle":
+                from views.exports.bundle import write_bundle
+
+                write_bundle(journal, filters, out, content=content)
+            else:
+                from views.exports.formats import TEXT_WRITERS
+
+                with destination.as_text(out) as text:
+                    TEXT_WRITERS[kind](journal, filters, text)
+
+
+def _selection(kind: str, journal: Journal, filters: Filters) -> Filters:
+    """Whatever can be refused is refused here, before the export is journalled."""
+    from views.exports import selection
+    from views.exports.cast import only_session
+
+    if kind == "cast":
+        return replace(filters, sessions=(only_session(journal, filters).id,))
+    if next(selection.sessions(journal.db, filters), None) is None:
+        output.say("No session matches.")
+    return filters
+
+
+def _write_database(path: Path, filters: Filters, draft: Path) -> None:
+    from views.exports.extract import write_extract
+    from views.exports.sealed_copy import write_sealed_copy
+
+    if filters == Filters():
+        write_sealed_copy(path, draft)
+        return
+    with open_to_read(path) as journal, journal.snapshot():
+        write_extract(journal, filters, draft)
+    output.say("A filtered copy holds no records, so it cannot be verified. For proof, export a bundle as well.")

@@ -1,0 +1,1 @@
+"""What leaves the journal: files for auditors and for other tools."""

@@ -1,0 +1,58 @@
+"""One session's masked transcript as asciicast v2, with a marker at each prompt."""
+
+import heapq
+from datetime import datetime
+from itertools import islice
+from operator import attrgetter
+from typing import TextIO
+
+from journal.errors import InputError
+from journal.store import Journal
+from supervisor import transcript
+from supervisor.opening import find_session
+from supervisor.state import Prompt, Session
+from supervisor.terminal.asciicast import Event, write_cast
+from views.exports import selection
+from views.filters import Filters
+from views.text import visible
+
+_LABEL_CHARACTERS = 120
+
+
+def only_session(journal: Journal, filters: Filters) -> Session:
+    """The session that is named, or else the one that the filters leave. It must have a transcript."""
+    if filters.sessions:
+        found = [find_session(journal, id) for id in filters.sessions]
+    else:
+        found = list(islice(selection.sessions(journal.db, filters), 2))
+    if len(found) != 1:
+        how_many = "several are chosen" if found else "none matches"
+        raise InputError(f"a cast holds one session, and {how_many}; name one, such as `last`")
+    transcript.require_content(found[0])
+    return found[0]
+
+
+def write_session_cast(journal: Journal, filters: Filters, out: TextIO) -> None:
+    session = only_session(journal, filters)
+    output = transcript.events(transcript.session_entries(journal, session))
+    first = next(output, None)
+    if first is None or first.code != "r":
+        raise InputError(f"the start of session {session.id} is missing; run `agent-journal verify`")
+    markers = (Event(prompt.at, "m", _label(prompt)) for prompt in filters.prompts(journal.db, "at, seq"))
+    write_cast(
+        out,
+        *transcript.size(first),
+        heapq.merge(output, markers, key=attrgetter("at")),
+        timestamp=datetime.fromisoformat(session.started).timestamp(),
+        title=session.name and _one_line(session.name),
+    )
+
+
+def _label(prompt: Prompt) -> str:
+    request = prompt.request if prompt.request and not prompt.sensitive else f"({prompt.type})"
+    label = _one_line(f"{prompt.outcome}: {request}")
+    return label[:_LABEL_CHARACTERS] + "…" * (prompt.partial or len(label) > _LABEL_CHARACTERS)
+
+
+def _one_line(text: str) -> str:
+    return visible(text).replace("\n", " ⏎ ")

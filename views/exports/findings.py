@@ -1,0 +1,87 @@
+"""The figures and lists of a report. Each list keeps its first rows and counts the rest."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from views.exports import selection
+from views.filters import Filters
+
+MAX_ROWS = 25
+_OWN_SECTIONS = ("erasure", "export", "sign_off")
+_INTERVENTIONS = ("stop", "send", "refusal")
+
+
+@dataclass
+class Listing:
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    total: int = 0
+
+    def add(self, row: dict[str, Any]) -> None:
+        self.total += 1
+        if len(self.rows) < MAX_ROWS:
+            self.rows.append(row)
+
+
+class Findings:
+    def __init__(self, db: sqlite3.Connection, filters: Filters) -> None:
+        self._count_prompts(db, filters)
+        sql, values = selection.on_sessions(filters)
+        self.sessions = _listed(db.execute(f"SELECT * FROM sessions WHERE {sql} ORDER BY started DESC", values))
+        summary = "min(started), max(updated), sum(prompts = 0), sum(source = 'imported')"
+        totals = db.execute(f"SELECT {summary} FROM sessions WHERE {sql}", values).fetchone()
+        self.first, self.last, self.silent_sessions, self.imported_sessions = totals
+
+        sql, values = filters.on_prompts()
+        risky = f"SELECT * FROM prompts WHERE {sql} AND risk = 'high' AND outcome = 'allowed' ORDER BY asked DESC"
+        self.high_risk_allowed = Listing(
+            list(_named(db.execute(f"{risky} LIMIT {MAX_ROWS}", values))), self.by_risk["high", "allowed"]
+        )
+        self.risk = _listed(filters.view(db, "risk"))
+        self.oversight = _listed(filters.view(db, "oversight"))
+        self.grants = _listed(filters.view(db, "lasting_grants"))
+        self.retried = _listed(filters.view(db, "denied_then_allowed"))
+        self.tools = _listed(filters.view(db, "tool_calls"))
+        self.policies = _listed(selection.policies(db, filters))
+
+        self.gaps = Listing()
+        self.gap_counts: Counter[str] = Counter()
+        for gap in _named(filters.view(db, "gaps")):
+            self.gaps.add(gap)
+            self.gap_counts[gap["gap"]] += 1
+
+        self.events = {kind: Listing() for kind in (*_OWN_SECTIONS, "intervention")}
+        for event in _named(filters.view(db, "events")):
+            if event["kind"] in _INTERVENTIONS:
+                self.events["intervention"].add(event)
+            elif event["kind"] in _OWN_SECTIONS:
+                self.events[event["kind"]].add(event)
+
+    def _count_prompts(self, db: sqlite3.Connection, filters: Filters) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self.by_decider: Counter[tuple[str, str | None]] = Counter()
+        self.by_risk: Counter[tuple[str, str]] = Counter()
+        self.hasty_approvals = 0
+        sql, values = filters.on_prompts()
+        counts = f"SELECT outcome, risk, decided_by, count(*), total(seconds < 1) FROM prompts WHERE {sql}"
+        for outcome, risk, decided_by, prompts, hasty in db.execute(f"{counts} GROUP BY 1, 2, 3", values):
+            self.outcomes[outcome] += prompts
+            self.by_decider[outcome, decided_by] += prompts
+            self.by_risk[risk, outcome] += prompts
+            if (outcome, decided_by) == ("allowed", "person"):
+                self.hasty_approvals += int(hasty)
+        self.prompts = self.outcomes.total()
+
+
+def _named(cursor: sqlite3.Cursor) -> Iterable[dict[str, Any]]:
+    columns = [column[0] for column in cursor.description]
+    return (dict(zip(columns, row, strict=True)) for row in cursor)
+
+
+def _listed(cursor: sqlite3.Cursor) -> Listing:
+    listing = Listing()
+    for row in _named(cursor):
+        listing.add(row)
+    return listing

@@ -1,0 +1,51 @@
+"""One self-contained HTML page that sums up a period."""
+
+import time
+from pathlib import Path
+from typing import TextIO
+
+import jinja2
+from markupsafe import Markup
+
+from journal.store import Journal
+from supervisor import __version__, upkeep
+from supervisor.recorder import utc
+from views.exports.assurance import Assurance
+from views.exports.findings import Findings
+from views.filters import Filters
+from views.text import visible
+
+
+def write_report(journal: Journal, filters: Filters, assurance: Assurance, out: TextIO) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["moment"] = _moment
+    page = environment.get_template("report.html").generate(
+        found=Findings(journal.db, filters),
+        filters=filters,
+        assurance=assurance,
+        origin=journal.origin,
+        made=utc(time.time()),
+        author=upkeep.actor(),
+        version=__version__,
+    )
+    out.writelines(page)
+
+
+def _shown(value: object) -> object:
+    """Every value on the page passes through here, so none can hide or reorder text."""
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, int):
+        return f"{value:,}"
+    return "" if value is None else visible(str(value))
+
+
+def _moment(time: str | None) -> str:
+    return (time or "")[:19].replace("T", " ")
