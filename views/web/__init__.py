@@ -1,0 +1,1 @@
+"""The pages for reviewers: Datasette, with a plugin that only `serve` turns on."""

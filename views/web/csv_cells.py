@@ -1,0 +1,36 @@
+"""Datasette has no hook for its CSV, so cells are made harmless on their way out."""
+
+import csv
+import io
+import re
+
+from views.text import visible
+from views.web.asgi import App, Message, Receive, Send
+
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]")
+
+
+def defusing_csv(app: App) -> App:
+    csv.field_size_limit(1 << 30)
+
+    async def defusing(scope: Message, receive: Receive, send: Send) -> None:
+        is_table = False
+
+        async def send_defused(message: Message) -> None:
+            nonlocal is_table
+            if message["type"] == "http.response.start":
+                is_table = message["status"] == 200 and scope["path"].rstrip("\n").endswith(".csv")
+            elif is_table and message.get("body"):  # Datasette sends whole rows
+                message = message | {"body": _defused(message["body"].decode()).encode()}
+            await send(message)
+
+        await app(scope, receive, send_defused)
+
+    return defusing
+
+
+def _defused(rows: str) -> str:
+    result = io.StringIO()
+    for row in csv.reader(io.StringIO(rows, newline="")):
+        csv.writer(result).writerow("'" + cell if _FORMULA.match(cell) else cell for cell in map(visible, row))
+    return result.getvalue()

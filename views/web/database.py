@@ -1,0 +1,89 @@
+"""A journal as Datasette's database, opened as every other reader opens it."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from datasette.database import Database
+
+from journal.store import Journal
+from supervisor import liveness, tables
+from supervisor.opening import open_to_read
+from views.web.reel import Reels
+from views.web.verification import Verifier
+
+Result = TypeVar("Result")
+_COUNT_MILLISECONDS = 50
+_KEYS = {"sessions": ["id"], "prompts": ["id"]}
+
+
+class JournalDatabase(Database):  # type: ignore[misc]
+    def __init__(self, site: Any, path: Path) -> None:
+        super().__init__(site, str(path))
+        self.verifier = Verifier(path)
+        self.reels = Reels()
+        self._readers: dict[int, tuple[Journal, object]] = {}
+
+    async def read(self, work: Callable[[Journal], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self.ds.executor, lambda: work(self._reader()))
+
+    async def execute_fn(self, fn: Callable[[sqlite3.Connection], Result]) -> Result:
+        return await self.read(lambda journal: fn(journal.db))
+
+    async def execute(self, sql: str, params: Any = None, **options: Any) -> Any:
+        """A list does without its total if that is slow. SQLite cannot give up on a count that has no condition."""
+        if not options and sql.startswith("select count(*) from "):
+            sql += "" if " where " in sql else " where 1"
+            options = {"custom_time_limit": _COUNT_MILLISECONDS}
+        return await super().execute(sql, params, **options)
+
+    async def table_counts(self, limit: int = 10) -> dict[str, None]:
+        return dict.fromkeys(await self.table_names())
+
+    # Temporary tables and views may stand in for the journal's own, and Datasette does not look for those.
+
+    async def primary_keys(self, table: str) -> list[str]:
+        return _KEYS.get(table) or list(await super().primary_keys(table))
+
+    async def table_exists(self, table: str) -> bool:
+        return table in tables.TABLES.values() or bool(await super().table_exists(table))
+
+    async def get_view_definition(self, view: str) -> str | None:
+        return next((sql for sql in tables.statements() if sql.startswith(f"CREATE VIEW {view} AS")), None)
+
+    def close(self) -> None:
+        self.verifier.close()
+        while self._readers:
+            self._readers.popitem()[1][0].close()
+
+    def _reader(self) -> Journal:
+        """This thread's connection, opened again when what it keeps in temporary tables is out of date."""
+        thread = threading.get_ident()
+        if thread in self._readers:
+            journal, assumed = self._readers[thread]
+            if _circumstances(journal) == assumed:
+                return journal
+            self._readers.pop(thread)[0].close()
+        with Journal.open(self.path) as plain:
+            assumed = _circumstances(plain)  # first, so that a change while opening is noticed next time
+            journal = open_to_read(Path(self.path))
+        self.ds._prepare_connection(journal.db, self.name)
+        journal.db.execute("PRAGMA query_only = ON")
+        self._readers[thread] = journal, assumed
+        return journal
+
+
+def _circumstances(journal: Journal) -> object:
+    """The sessions whose hosts have died; or the journal's size, if its own tables cannot be used."""
+    behind = "SELECT seq != (SELECT coalesce(max(seq), 0) FROM records) FROM main._folded WHERE version = ?"
+    try:
+        if [row[0] for row in journal.db.execute(behind, [tables.VERSION])] == [False]:
+            running = journal.db.execute("SELECT id FROM main.sessions WHERE status = 'running' AND source = 'seen'")
+            return [session for (session,) in running.fetchall() if not liveness.is_hosted(journal.path, session)]
+    except sqlite3.OperationalError as error:
+        if "no such" not in str(error):
+            raise
+    return journal.size()

@@ -1,0 +1,94 @@
+"""What the pages of one session, one prompt and the player show."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from journal import records
+from journal.errors import InputError, JournalError
+from journal.schema import SESSION_OF_BODY
+from journal.store import Journal
+from supervisor import tables, transcript
+from supervisor.events import Event
+from supervisor.opening import find_prompt, find_session
+from supervisor.pipeline import Launch
+from supervisor.state import Prompt, Session
+from views.web.screen_html import screen_html
+
+_TIMELINE_PAGE, _MOST_MARKS, _MOST_STEPS = 200, 2000, 200
+_CHAIN = f"""
+    SELECT body FROM records WHERE {SESSION_OF_BODY} = ? AND seq BETWEEN ? AND ?
+    AND json_extract(body, '$.prompt') = ? ORDER BY seq DESC LIMIT {_MOST_STEPS}"""
+
+
+def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
+    session = find_session(journal, given["id"])
+    after = int(text) if (text := given.get("after", "")[:18]).isdecimal() else 0
+    clauses = f"WHERE session = ? AND seq > ? ORDER BY seq LIMIT {_TIMELINE_PAGE + 1}"
+    steps: list[Prompt | Event] = [*tables.select(journal.db, Prompt, clauses, session.id, after)]
+    steps += tables.select(journal.db, Event, clauses, session.id, after)
+    steps.sort(key=lambda step: step.seq)
+    return {
+        "session": session,
+        "argv": _argv(journal, session),
+        "steps": steps[:_TIMELINE_PAGE],
+        "after": after,
+        "more": steps[_TIMELINE_PAGE - 1].seq if len(steps) > _TIMELINE_PAGE else None,
+    }
+
+
+def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
+    prompt = find_prompt(journal, given["id"])
+    session = find_session(journal, prompt.session)
+    screen = trouble = None
+    if session.content == "masked":
+        try:
+            screen = screen_html(transcript.screen_at_prompt(journal, session, prompt))
+        except JournalError as error:
+            trouble = str(error)
+    bodies = journal.db.execute(_CHAIN, [session.id, prompt.seq, prompt.last_seq, prompt.id]).fetchall()
+    chain = [records.decode(body) for (body,) in reversed(bodies)]
+
+    def neighbour(clauses: str) -> Prompt | None:
+        found = tables.select(journal.db, Prompt, f"WHERE session = ? AND {clauses} LIMIT 1", session.id, prompt.seq)
+        return next(iter(list(found)), None)
+
+    return {
+        "prompt": prompt,
+        "session": session,
+        "screen": screen,
+        "trouble": trouble,
+        "chain": [msgspec.to_builtins(record) for record in chain],
+        "policy": _policy_text(journal, prompt),
+        "previous": neighbour("seq < ? ORDER BY seq DESC"),
+        "following": neighbour("seq > ? ORDER BY seq"),
+    }
+
+
+def player_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
+    session = find_session(journal, given["id"])
+    marks = tables.select(journal.db, Prompt, f"WHERE session = ? ORDER BY seq LIMIT {_MOST_MARKS}", session.id)
+    return {"session": session, "prompts": list(marks), "at": moment(given)}
+
+
+def moment(given: Mapping[str, str]) -> float:
+    try:
+        return max(0.0, min(float(given.get("at") or 0), 1e9))
+    except ValueError:
+        raise InputError(f"{given['at']!r} is not a number of seconds") from None
+
+
+def _argv(journal: Journal, session: Session) -> list[str]:
+    row = journal.db.execute("SELECT CAST(data AS BLOB) FROM content WHERE seq = ?", [session.seq]).fetchone()
+    try:
+        return list(msgspec.json.decode(row[0], type=Launch).argv) if row and row[0] else []
+    except (msgspec.DecodeError, UnicodeError):  # altered content is for `verify` to report
+        return []
+
+
+def _policy_text(journal: Journal, prompt: Prompt) -> str | None:
+    """From any session that kept it, since the digest fixes the text."""
+    sql = "SELECT CAST(data AS TEXT) FROM events JOIN content USING (seq) WHERE kind = 'policy' AND detail = ? LIMIT 1"
+    row = journal.db.execute(sql, [prompt.policy]).fetchone()
+    return row[0] if row else None

@@ -1,0 +1,121 @@
+"""What a reviewer sees first: what needs attention, and what happened over time."""
+
+from typing import Any, NamedTuple
+
+from journal.store import Journal
+from supervisor import tables
+from supervisor.events import Event
+from supervisor.state import Prompt, Session
+from views.web.charts import chart
+
+_MOST_COUNTED = 999
+_BY_DAY = """
+    SELECT day, sum(prompts) AS prompts,
+        total(prompts) FILTER (WHERE outcome = 'allowed') AS allowed,
+        total(prompts) FILTER (WHERE outcome = 'denied') AS denied,
+        total(prompts) FILTER (WHERE outcome NOT IN ('allowed', 'denied')) AS neither,
+        total(prompts) FILTER (WHERE outcome = 'allowed' AND risk = 'high') AS high,
+        total(prompts) FILTER (WHERE outcome = 'allowed' AND risk = 'unknown') AS unknown,
+        total(prompts) FILTER (WHERE outcome = 'allowed' AND risk = 'low') AS low,
+        total(within_a_second) FILTER (WHERE outcome = 'allowed' AND decided_by = 'person') AS hasty
+    FROM tallies GROUP BY day"""
+
+
+class Concern(NamedTuple):
+    title: str
+    meaning: str
+    link: str
+    source: str  # the rows to count, or the name of a total by day
+    grave: bool = False
+
+
+CONCERNS = (
+    Concern(
+        "High-risk requests allowed",
+        "Such as deleting, uploading or using secrets.",
+        "-/prompts?outcome=allowed&risk=high",
+        "high",
+        grave=True,
+    ),
+    Concern(
+        "Sessions with permission checks off",
+        "The agent could act without asking.",
+        "sessions?bypass__notnull=1",
+        "sessions WHERE bypass IS NOT NULL",
+        grave=True,
+    ),
+    Concern(
+        "Recording faults and intrusions",
+        "Recording failed, or control was tried by the agent or another user.",
+        "events?kind__in=detector_fault,journal_unwritable,intrusion",
+        "events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion')",
+        grave=True,
+    ),
+    Concern(
+        "Waiting for an answer now",
+        "A running agent is asking.",
+        "waiting",
+        "prompts WHERE outcome = 'open' AND session IN (SELECT id FROM sessions WHERE status = 'running')",
+    ),
+    Concern(
+        "Lasting grants",
+        "One answer also covered later actions, which were not asked about.",
+        "lasting_grants",
+        "prompts WHERE lasting",
+    ),
+    Concern(
+        "Denied, then allowed", "The same request came again and passed.", "denied_then_allowed", "denied_then_allowed"
+    ),
+    Concern("Allowed within a second", "By a person, who may not have read it.", "hasty_approvals", "hasty"),
+    Concern(
+        "Interrupted sessions",
+        "The supervisor died, so the last moments may be missing.",
+        "sessions?status=interrupted",
+        "sessions WHERE status = 'interrupted'",
+    ),
+    Concern(
+        "Answers that may not have arrived",
+        "Recorded, but the agent was not seen to take them.",
+        "prompts?delivery=uncertain",
+        "prompts WHERE delivery = 'uncertain'",
+    ),
+    Concern(
+        "Answers that were not seen",
+        "The prompt was answered, but how is not known.",
+        "-/prompts?outcome=unobserved",
+        "prompts WHERE outcome = 'unobserved'",
+    ),
+    Concern(
+        "Sessions of unchecked agent versions",
+        "Their prompts may have been missed.",
+        "sessions?verified=0",
+        "sessions WHERE verified = 0",
+    ),
+)
+
+
+def overview(journal: Journal) -> dict[str, Any]:
+    db = journal.db
+    days = [dict(row) for row in db.execute(_BY_DAY)]
+    totals = {name: int(sum(day[name] for day in days)) for name in ("prompts", "allowed", "denied", "high", "hasty")}
+
+    def count(source: str) -> str:
+        if source in totals:
+            return f"{totals[source]:,}"
+        found = db.execute(f"SELECT count(*) FROM (SELECT 1 FROM {source} LIMIT {_MOST_COUNTED + 1})").fetchone()[0]
+        return f"{_MOST_COUNTED}+" if found > _MOST_COUNTED else str(found)
+
+    counted = [(concern, count(concern.source)) for concern in CONCERNS]
+    risky = "WHERE risk = 'high' AND outcome = 'allowed' ORDER BY asked DESC LIMIT 5"
+    return {
+        "size": journal.size(),
+        "totals": totals,
+        "session_count": db.execute("SELECT count(*) FROM sessions").fetchone()[0],
+        "concerns": [pair for pair in counted if pair[1] != "0"],
+        "clear": [concern.title.lower() for concern, number in counted if number == "0"],
+        "outcomes": days and chart(days, ("allowed", "denied", "neither")),
+        "risks": days and chart(days, ("high", "unknown", "low")),
+        "risky": list(tables.select(db, Prompt, risky)),
+        "sessions": list(tables.select(db, Session, "ORDER BY seq DESC LIMIT 8")),
+        "sign_off": next(iter(tables.select(db, Event, "WHERE kind = 'sign_off' ORDER BY seq DESC LIMIT 1")), None),
+    }

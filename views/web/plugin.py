@@ -1,0 +1,64 @@
+"""Datasette's hooks. They have no entry point, so plain `datasette` never loads them."""
+
+import shlex
+from typing import Any
+
+from datasette import hookimpl
+from datasette.utils import tilde_encode
+from jinja2 import Environment
+from markupsafe import Markup
+
+from views.text import visible
+from views.web import catalogue, wording
+from views.web.routes import View, routes
+
+_LINKED = {"session": "sessions", "prompt": "prompts", "denied": "prompts", "allowed": "prompts"}
+_CELL_CHARACTERS = 2000
+
+
+@hookimpl  # type: ignore[untyped-decorator]
+def register_routes() -> list[tuple[str, View]]:
+    return routes()
+
+
+@hookimpl  # type: ignore[untyped-decorator]
+def prepare_jinja2_environment(env: Environment) -> None:
+    env.finalize = _spelled_out
+    env.globals |= {"words": wording, "lists": catalogue.LISTS}
+    env.filters |= {
+        "when": wording.when,
+        "clock": wording.clock,
+        "number": "{:,}".format,
+        "slug": tilde_encode,
+        "command_line": shlex.join,
+    }
+
+
+@hookimpl  # type: ignore[untyped-decorator]
+def extra_template_vars(datasette: Any) -> dict[str, bool]:
+    return {"several_journals": len(datasette.journals) > 1}
+
+
+@hookimpl  # type: ignore[untyped-decorator]
+def render_cell(value: object, column: str, table: str | None, database: str) -> str | None:
+    """Takes over all text, of which Datasette would make a link if it looked like an address."""
+    if isinstance(value, dict) and column == "session":
+        return _link(database, "sessions", value["value"], value["label"] or value["value"])
+    if not isinstance(value, str) or not value:
+        return None
+    if column in _LINKED and value.isascii() and value.isalnum():
+        return _link(database, _LINKED[column], value, value)
+    if wording.is_time(value) and column not in ("request", "command", "summary", "target"):
+        return Markup('<time title="{}">{}</time>').format(value, wording.when(value))
+    return value if len(value) <= _CELL_CHARACTERS or table == "policies" else value[:_CELL_CHARACTERS] + "…"
+
+
+def _link(database: str, table: str, key: str, label: str) -> Markup:
+    return Markup('<a href="/{}/{}/{}">{}</a>').format(database, table, tilde_encode(key), visible(label))
+
+
+def _spelled_out(value: object) -> object:
+    """Applies to all that any template prints, Datasette's too. Tabs and line ends stay, for the SQL editor."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return "\t".join(map(visible, value.replace("\r\n", "\n").split("\t")))
+    return value

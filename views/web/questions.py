@@ -1,0 +1,104 @@
+"""What an auditor asks, and where each answer is."""
+
+from typing import NamedTuple
+
+
+class Question(NamedTuple):
+    text: str
+    answer: str
+    links: dict[str, str]
+    command: str
+
+
+QUESTIONS = (
+    Question(
+        "Which agents ran, for whom, where and when?",
+        "Each session has its user, machine, folder, agent version, start and end.",
+        {"Sessions": "sessions"},
+        "sessions",
+    ),
+    Question(
+        "What exactly was asked?",
+        "Each prompt's page has the request and the screen, and says if only part of it was shown.",
+        {"Prompts": "-/prompts", "Seen only in part": "prompts?partial=1", "Tools": "tool_calls", "Risk": "risk"},
+        "prompts",
+    ),
+    Question(
+        "Who decided: a person or a rule?",
+        "Each prompt's page names the decider and says how the name is known. No answer is given by a timeout.",
+        {"By a person": "-/prompts?decided_by=person", "By the policy": "-/prompts?decided_by=policy"},
+        "oversight",
+    ),
+    Question(
+        "Under which rule and which version of the policy?",
+        "The policy's text is in the journal. A prompt's page gives the rule, or why a person was asked.",
+        {"Policies": "policies"},
+        "policies",
+    ),
+    Question(
+        "Did an approval cover one action, or all later ones?",
+        "Actions under a lasting grant raise no prompt, and an agent may keep the grant after the session ends.",
+        {"Lasting grants": "lasting_grants"},
+        "grants",
+    ),
+    Question(
+        "Did the answer arrive, and only after it was recorded?",
+        "A prompt's page lists the ask, the decision and the delivery in the order of their records.",
+        {"Answers that may not have arrived": "prompts?delivery=uncertain"},
+        "gaps",
+    ),
+    Question(
+        "What was refused, withdrawn or left open, and was it tried again?",
+        "Every prompt has one outcome. Only a request with the very same text counts as tried again.",
+        {"Outcomes": "outcomes", "Denied, then allowed": "denied_then_allowed"},
+        "retried",
+    ),
+    Question(
+        "What could run without any prompt?",
+        "Whatever the agent's own settings permit, which this journal does not see. It shows flags and grants.",
+        {"Permission checks off": "sessions?bypass__notnull=1", "Sessions with no prompt": "sessions?prompts=0"},
+        "gaps",
+    ),
+    Question(
+        "What might the detector have missed?",
+        "Unchecked agent versions, faults and unseen answers are listed. A replay detects the prompts again.",
+        {"Gaps": "gaps"},
+        "replay --all",
+    ),
+    Question(
+        "Was the oversight real?",
+        "Approval rates and times to decide, for each person and rule.",
+        {"Oversight": "oversight", "Allowed within a second": "hasty_approvals", "Stops": "events?kind=stop"},
+        "oversight",
+    ),
+    Question(
+        "Was the record edited, cut short or swapped?",
+        "The overview checks the journal against itself. Only a checkpoint kept elsewhere shows a complete rewrite.",
+        {"Verification": "-/overview#verification", "Signed checkpoints": "checkpoints"},
+        "verify --checkpoint FILE --key KEY",
+    ),
+    Question(
+        "What happens when recording fails?",
+        "An answer is held back until its record is stored. Outages and unclean ends are listed.",
+        {"Outages": "events?kind=journal_unwritable", "Interrupted sessions": "sessions?status=interrupted"},
+        "gaps",
+    ),
+    Question(
+        "Does the record hold secrets?",
+        "Secrets of known forms are masked before storage, and keys typed are not stored. Other forms can remain.",
+        {"Prompts whose text was withheld": "prompts?sensitive=1"},
+        "export --format jsonl",
+    ),
+    Question(
+        "How long is it kept, and who removed what?",
+        "Content stays until someone erases it, which is recorded. The facts always stay.",
+        {"What is kept": "retention", "Erasures": "events?kind=erasure"},
+        "erase --help",
+    ),
+    Question(
+        "Who reviewed this period, and what followed?",
+        "A sign-off names the reviewer, the period and a checkpoint. Exports are recorded too.",
+        {"Sign-offs": "events?kind=sign_off", "Exports": "events?kind=export"},
+        "sign-off --help",
+    ),
+)

@@ -1,0 +1,99 @@
+"""Which address shows which page."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from datasette import NotFound, Request, Response
+from datasette.utils import sqlite_timelimit, tilde_decode
+
+from journal.errors import InputError, JournalError
+from journal.store import Journal
+from supervisor.opening import find_session
+from supervisor.transcript import NoTranscript
+from views.web import details
+from views.web.database import JournalDatabase
+from views.web.finding import find_prompts
+from views.web.overview import overview
+from views.web.questions import QUESTIONS
+
+View = Callable[[Any, Request], Awaitable[Response]]
+Gather = Callable[[Journal, Mapping[str, str]], dict[str, Any]]
+_PATIENCE_MILLISECONDS = 10_000
+
+
+def routes() -> list[tuple[str, View]]:
+    journal, one = r"^/(?P<database>[^/.]+)", r"(?P<id>[^/.]+)"
+    return [
+        (r"^/$", _home),
+        (rf"{journal}/-/overview$", _page("overview.html", lambda journal, _: overview(journal), checked=True)),
+        (rf"{journal}/-/verification$", _page("_verification.html", _size, checked=True)),
+        (rf"{journal}/-/questions$", _page("questions.html", lambda *_: {"questions": QUESTIONS})),
+        (rf"{journal}/-/prompts$", _page("prompts.html", find_prompts)),
+        (rf"{journal}/prompts/{one}$", _page("prompt.html", details.prompt_page)),
+        (rf"{journal}/sessions/{one}$", _page("session.html", details.session_page)),
+        (rf"{journal}/sessions/{one}/play$", _page("player.html", details.player_page)),
+        (rf"{journal}/sessions/{one}/frame$", _frame),
+    ]
+
+
+def _size(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
+    return {"size": journal.size()}
+
+
+async def _home(datasette: Any, request: Request) -> Response:
+    if len(datasette.journals) == 1:
+        return Response.redirect(f"/{datasette.journals[0].name}/-/overview")
+    listed = [(each.name, await each.read(Journal.size), each.verifier.latest()) for each in datasette.journals]
+    return Response.html(await datasette.render_template("journals.html", {"listed": listed}, request))
+
+
+def _page(template: str, gather: Gather, checked: bool = False) -> View:
+    async def view(datasette: Any, request: Request) -> Response:
+        database = _database(datasette, request)
+
+        def gather_in_time(journal: Journal) -> dict[str, Any]:
+            with journal.snapshot(), sqlite_timelimit(journal.db, _PATIENCE_MILLISECONDS):
+                return gather(journal, _given(request))
+
+        context = {"database": database.name, "check": database.verifier.latest() if checked else None}
+        try:
+            context |= await database.read(gather_in_time)
+        except (JournalError, sqlite3.Error) as error:
+            status = 404 if isinstance(error, InputError) else 500
+            context |= {"status": status, "error": _without_path(error, database)}
+            return Response.html(await datasette.render_template("error.html", context, request), status=status)
+        return Response.html(await datasette.render_template(template, context, request))
+
+    return view
+
+
+async def _frame(datasette: Any, request: Request) -> Response:
+    database, given = _database(datasette, request), _given(request)
+
+    def draw(journal: Journal) -> dict[str, object]:
+        session = find_session(journal, given["id"])
+        frame = database.reels.frame(journal, session, details.moment(given))
+        return {"html": frame.html, "next": frame.next_output, "seconds": session.seconds}
+
+    try:
+        return Response.json(await database.read(draw))
+    except JournalError as error:
+        status = 410 if isinstance(error, NoTranscript) else 404 if isinstance(error, InputError) else 500
+        return Response.json({"error": _without_path(error, database)}, status=status)
+
+
+def _database(datasette: Any, request: Request) -> JournalDatabase:
+    database = datasette.databases.get(request.url_vars["database"])
+    if not isinstance(database, JournalDatabase):
+        raise NotFound("No journal of that name is being served")
+    return database
+
+
+def _given(request: Request) -> dict[str, str]:
+    arguments = {name: request.args[name] for name in request.args}
+    return arguments | {"id": tilde_decode(request.url_vars.get("id", ""))}
+
+
+def _without_path(error: Exception, database: JournalDatabase) -> str:
+    return str(error).replace(database.path, f"“{database.name}”")

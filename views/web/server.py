@@ -1,0 +1,37 @@
+"""Listens on loopback until it is stopped."""
+
+import secrets
+import signal
+import socket
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+import uvicorn
+
+from journal.errors import JournalError
+from views.web.site import Site
+
+_LOOPBACK = "127.0.0.1"
+
+
+def run(paths: Sequence[Path], port: int, announce: Callable[[str], None]) -> None:
+    token = secrets.token_urlsafe(24)
+    # Uvicorn raises the signal again once it has stopped, and the checks under way must be ended after that.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with closing(Site(paths, token)) as site, _listen(port) as listener, suppress(KeyboardInterrupt):
+        config = uvicorn.Config(site.app(), log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2)
+        for database in site.journals:
+            database.verifier.latest()
+        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/?token={token}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise JournalError(f"cannot listen on port {port}: {error.strerror}; try --port 0") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

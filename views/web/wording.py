@@ -1,0 +1,110 @@
+"""The journal's terms in a reviewer's words."""
+
+import re
+
+from supervisor.state import Prompt, Session
+
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z")
+_DRAWING_SECONDS = 0.2
+
+LABELS = {
+    "allowed": "Allowed",
+    "denied": "Denied",
+    "answered": "Answered",
+    "open": "Not answered",
+    "withdrawn": "Withdrawn",
+    "unobserved": "Answer not seen",
+    "neither": "Neither",
+    "high": "High risk",
+    "unknown": "Unknown risk",
+    "low": "Low risk",
+    "running": "Running",
+    "exited": "Ended",
+    "interrupted": "Interrupted",
+    "imported": "Imported",
+    "person": "A person",
+    "policy": "The policy",
+}
+OUTCOMES = {
+    "allowed": "Permission was given. The journal does not show that the action ran, or what it did.",
+    "denied": "Permission was refused.",
+    "answered": "The answer was neither a yes nor a no.",
+    "open": "No answer is recorded.",
+    "withdrawn": "The agent took the question back, or ended, before any answer.",
+    "unobserved": "It was answered, but not by keys that were seen. It may have been allowed.",
+}
+SUBJECTS = {
+    "shell": "to run a command",
+    "code": "to run code",
+    "create": "to create a file",
+    "edit": "to edit a file",
+    "read": "to read a file",
+    "fetch": "to fetch from the network",
+    "mcp": "to call a tool",
+    "trust": "to trust a folder",
+    "other": "a question",
+}
+ROUTES = {
+    "terminal": "Typed in the session's terminal. The name is that of the account that ran the session.",
+    "socket": "Sent from the console or the command line. The operating system named the account.",
+    "policy": "Answered automatically.",
+    "recording": "Read from the keys in an imported recording, which does not say who typed them.",
+}
+DELIVERIES = {
+    "delivered": "The agent took the answer",
+    "failed": "The answer did not take effect",
+    "uncertain": "The answer may not have arrived",
+}
+ACTIONS = {"allow": "allow it", "deny": "deny it", "ask": "ask a person"}
+POLICY_REASONS = {"default": "no rule matched", "rule": "a rule matched"}
+WITHDRAWALS = {
+    "taken_back": "The agent took the question back.",
+    "replaced": "Another question replaced it.",
+    "agent_ended": "The agent ended.",
+}
+EVENTS = {
+    "policy": "A policy came into force",
+    "send": "Text was sent to the agent",
+    "stop": "The agent was told to stop",
+    "attach": "Someone attached to the terminal",
+    "detach": "Someone left the terminal",
+    "refusal": "A request to the supervisor was refused",
+    "intrusion": "The agent or another user tried to take control",
+    "detector_fault": "Prompt detection failed, so prompts may be missing",
+    "journal_unwritable": "The journal could not be written",
+    "erasure": "The content was erased",
+    "export": "Exported",
+    "sign_off": "Signed off",
+}
+
+
+def is_time(text: str) -> bool:
+    return bool(_TIME.fullmatch(text))
+
+
+def when(time: str | None) -> str:
+    return f"{time[:10]} {time[11:19]} UTC" if time else ""
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def name_of(session: Session) -> str:
+    return session.name or f"{session.adapter} {session.id[:8]}"
+
+
+def request_of(prompt: Prompt) -> str:
+    return prompt.request or ("(not stored: it involves a secret)" if prompt.sensitive else "(text erased or not kept)")
+
+
+def decider(decided_by: str | None, actor: str | None, rule: str | None) -> str:
+    if decided_by == "policy":
+        return f"rule “{rule}”" if rule else "the policy's default"
+    return actor or ("an unnamed person" if decided_by else "")
+
+
+def on_show(prompt: Prompt) -> float:
+    """A moment at which the prompt is wholly drawn and not yet answered."""
+    return prompt.at + (_DRAWING_SECONDS if prompt.seconds is None else min(prompt.seconds / 2, _DRAWING_SECONDS))
