@@ -35,6 +35,7 @@ class Database:
         self._turn = threading.RLock()
         self._writing = False
         self._made_sidecars = False
+        self._descriptor: int | None = None
         with self.reporting("open", OSError):
             if write:
                 _create_if_missing(path)
@@ -49,9 +50,25 @@ class Database:
     def close(self) -> None:
         with self._turn:
             self.connection.close()
+            if self._descriptor is not None:
+                os.close(self._descriptor)
+                self._descriptor = None
             if self._made_sidecars:
                 self._made_sidecars = False
                 self._remove_unused_sidecars()
+
+    def another_connection(self) -> sqlite3.Connection:
+        connection = self._connect("mode=rw")
+        for setting in ("synchronous = FULL", "checkpoint_fullfsync = ON"):
+            connection.execute(f"PRAGMA {setting}").fetchall()
+        return connection
+
+    def descriptor(self) -> int:
+        """Of the file itself. It is closed only after the connection, which must be this process's last to the file."""
+        if self._descriptor is None:
+            self._descriptor = os.open(self.path, os.O_RDWR)
+        self._require_same_files()
+        return self._descriptor
 
     def query(self, sql: str, values: Sequence[object]) -> list[Any]:
         """Waits for another thread's transaction, whose rows may yet be rolled back."""

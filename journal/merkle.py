@@ -1,6 +1,7 @@
 """RFC 6962 Merkle trees, as pure functions of hashes. Leaves are indexed from 0, as in the RFC."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from hashlib import sha256
 
 HASH_BYTES = 32
@@ -66,6 +67,21 @@ def check_inclusion(proof: Sequence[bytes], leaf_digest: bytes, index: int, size
     for sibling, (start, _) in zip(proof, ranges, strict=True):
         digest = node_hash(digest, sibling) if start > index else node_hash(sibling, digest)
     return digest == tree_root
+
+
+def inclusion_prover(read: SubtreeReader, size: int) -> Callable[[int], list[bytes]]:
+    """`prove_inclusion` for many leaves. Neighbours share most of their proof, so recent hashes are kept."""
+    range_hash = lru_cache(maxsize=1024)(partial(_range_hash, read))
+    return lambda index: [range_hash(start, end) for start, end in _inclusion_ranges(index, size)]
+
+
+def root_ending_at(proof: Sequence[bytes], leaf_digest: bytes, index: int, size: int) -> bytes:
+    """From a checked inclusion proof, the root that the tree had when that leaf was its last."""
+    digest = leaf_digest
+    for sibling, (start, _) in zip(proof, _inclusion_ranges(index, size), strict=True):
+        if start < index:
+            digest = node_hash(sibling, digest)
+    return digest
 
 
 def prove_consistency(read: SubtreeReader, old: int, new: int) -> list[bytes]:

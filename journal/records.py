@@ -199,10 +199,17 @@ class Fault(Record, tag="fault", kw_only=True):
 
 
 class Erasure(Record, tag="erasure", kw_only=True):
-    """The content of this session's earlier records was removed."""
+    """The content of this session's earlier records, other than its policy, was removed."""
 
     actor: str
     reason: str
+    # A long session is erased in parts, each of them the records with `after < seq <= through`.
+    after: int = 0
+    through: int | None = None  # null for all the rest
+
+    @property
+    def last(self) -> int:
+        return self.seq - 1 if self.through is None else min(self.through, self.seq - 1)
 
 
 class Export(Record, tag="export", kw_only=True):
@@ -218,6 +225,7 @@ class SignOff(Record, tag="sign_off", kw_only=True):
     actor: str
     size: int
     checkpoint: str
+    key: str = ""  # the verifier key that signed the checkpoint
     since: str | None
     until: str | None
     note: str

@@ -12,6 +12,18 @@ APPLICATION_ID = int.from_bytes(b"AgJr")
 
 # A query uses the index only if it repeats this expression. The test keeps one mangled body from failing every query.
 SESSION_OF_BODY = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.session') END)"
+KIND_OF_BODY = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.kind') END)"
+
+# Erasures are the last records of their session, so the search runs backwards.
+CONTENT_DELETE_GUARD = f"""CREATE TRIGGER content_no_delete BEFORE DELETE ON content WHEN (
+    SELECT 1 FROM records
+    WHERE {SESSION_OF_BODY} = (
+        SELECT {SESSION_OF_BODY} FROM records WHERE seq = OLD.seq AND {KIND_OF_BODY} != 'policy'
+    ) AND seq > OLD.seq AND {KIND_OF_BODY} = 'erasure'
+    AND OLD.seq > coalesce(json_extract(body, '$.after'), 0)
+    AND OLD.seq <= coalesce(json_extract(body, '$.through'), seq)
+    ORDER BY seq DESC LIMIT 1
+) IS NULL BEGIN SELECT RAISE(ABORT, 'table content is append-only, except under an erasure record'); END"""
 
 
 def _create_format_1(db: "Database") -> None:
@@ -31,6 +43,12 @@ def _create_format_1(db: "Database") -> None:
     _guard(
         db, "checkpoints", f"NEW.size <= (SELECT coalesce(max(size), -1) FROM checkpoints) OR NEW.size > {last_record}"
     )
+    guard_content_deletes(db.execute)
+
+
+def guard_content_deletes(execute: Callable[[str], object]) -> None:
+    execute("DROP TRIGGER IF EXISTS content_no_delete")
+    execute(CONTENT_DELETE_GUARD)
 
 
 def _guard(db: "Database", table: str, out_of_order: str) -> None:

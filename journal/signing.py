@@ -90,16 +90,18 @@ class VerifierKey(NamedTuple):
 
     def has_signed(self, checkpoint: Checkpoint) -> bool:
         """Signatures by other keys, such as a witness's, are ignored."""
+        ours = [value for name, key_id, value in checkpoint.signatures if (name, key_id) == (self.name, self.id)]
+        return bool(ours) and all(self.verifies(value, checkpoint.text.encode()) for value in ours)
+
+    def verifies(self, signature: bytes, message: bytes) -> bool:
         from cryptography.exceptions import InvalidSignature
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-        ours = [value for name, key_id, value in checkpoint.signatures if (name, key_id) == (self.name, self.id)]
         try:
-            for value in ours:
-                Ed25519PublicKey.from_public_bytes(self.public_key).verify(value, checkpoint.text.encode())
+            Ed25519PublicKey.from_public_bytes(self.public_key).verify(signature, message)
         except InvalidSignature:
             return False
-        return bool(ours)
+        return True
 
 
 class Signer:
@@ -129,8 +131,12 @@ class Signer:
 
     def sign_checkpoint(self, origin: str, size: int, root: bytes) -> str:
         text = f"{origin}\n{size}\n{_to_base64(root)}\n"
-        signature = self._verifier(origin).id + self._private_key.sign(text.encode())
+        signature = self._verifier(origin).id + self.sign(text.encode())
         return f"{text}\n— {origin} {_to_base64(signature)}\n"
+
+    def sign(self, message: bytes) -> bytes:
+        """Anything but a checkpoint must have a form that no checkpoint can have."""
+        return self._private_key.sign(message)
 
     def fingerprint(self, digest: bytes) -> str:
         """Recognises something seen before, without letting a reader of the journal test guesses at it."""

@@ -1,7 +1,7 @@
 """The append-only store: records, their content, and the tree that proves them."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,8 @@ from journal.content import SALT_BYTES, salted_hash
 from journal.database import RUN_VERIFY, Database
 from journal.errors import InputError, StorageError
 from journal.records import AnyRecord, Entry, decode, encode
-from journal.schema import SESSION_OF_BODY
+from journal.schema import KIND_OF_BODY, SESSION_OF_BODY
+from journal.scrubbing import scrub
 from journal.signing import Signer
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -159,6 +160,12 @@ class Journal:
             raise InputError(f"record {seq} is not among the first {size}")
         return merkle.prove_inclusion(self._subtree, seq - 1, size)
 
+    def prover(self, size: int) -> Callable[[int], list[bytes]]:
+        """A faster `inclusion_proof`, for many of the first `size` records."""
+        self._require_size(size)
+        prove = merkle.inclusion_prover(self._subtree, size)
+        return lambda seq: prove(seq - 1)
+
     def consistency_proof(self, old: int, new: int) -> list[bytes]:
         """For `merkle.check_consistency`."""
         self._require_size(new)
@@ -180,6 +187,10 @@ class Journal:
         with self.transaction():
             if not self._is_sealed(size):
                 self.db.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", row)
+
+    def scrub(self, patience: float) -> bool:
+        """Clear the files of deleted content. False if a reader prevented that for `patience` seconds."""
+        return scrub(self._database, patience)
 
     def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
         """Many rows to a statement, as triggers make each one costly; in powers of two, so that few are compiled."""
@@ -231,8 +242,7 @@ class Journal:
             values.append(session)
         if kinds is not None:
             # A body with no kind to be found is let through, to be reported and not skipped.
-            kind = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.kind') END)"
-            conditions += f" AND coalesce({kind} IN ({', '.join('?' * len(kinds))}), 1)"
+            conditions += f" AND coalesce({KIND_OF_BODY} IN ({', '.join('?' * len(kinds))}), 1)"
             values.extend(kinds)
         while True:
             page = self._query(f"{select} WHERE {conditions} ORDER BY seq LIMIT {page_size}", after, *values)

@@ -7,15 +7,17 @@ alongside in the same order. Nothing read from the file is trusted, not even its
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 from journal.content import SALT_BYTES, salted_hash
 from journal.displacement import claimed_seq, explain
-from journal.errors import InputError
+from journal.erasure import Absences, erasable
+from journal.errors import InputError, StorageError
 from journal.merkle import HASH_BYTES, Frontier, leaf_hash
-from journal.records import AnyRecord, decode
+from journal.records import AnyRecord, Erasure, SignOff, decode
 from journal.signing import Checkpoint, VerifierKey
 from journal.store import UNDECODABLE, Journal
 
@@ -29,6 +31,9 @@ class Report:
     sealed: int  # the size that the newest valid stored checkpoint covers
     keys: list[str]  # the verifier keys that signed stored checkpoints
     problems: list[str]  # empty if the journal is intact
+    erased: int = 0  # records whose content is gone under an erasure record
+    half_erased: tuple[str, ...] = ()  # sessions with content that an interrupted erase has yet to delete
+    sign_offs: int = 0
 
 
 def verify(
@@ -50,10 +55,18 @@ def verify(
     problems = _Problems()
     with journal.snapshot():
         checkpoints = _CheckpointAudit(journal, problems, outside, trusted)
-        records = _RecordAudit(journal.db, problems, checkpoints)
+        records = _RecordAudit(journal, problems, checkpoints)
         records.run(progress or (lambda done: None))
         _check_session_index(journal.db, problems)
-    return Report(records.tree.size, checkpoints.sealed, list(checkpoints.keys), problems.listed())
+    return Report(
+        records.tree.size,
+        checkpoints.sealed,
+        list(checkpoints.keys),
+        problems.listed(),
+        erased=records.absences.erased,
+        half_erased=tuple(records.half_erased),
+        sign_offs=checkpoints.sign_offs,
+    )
 
 
 class _Topic(Enum):
@@ -65,6 +78,7 @@ class _Topic(Enum):
     HASHES = "stored hashes"
     CONTENT = "content"
     CHECKPOINTS = "stored checkpoints"
+    SIGN_OFFS = "sign-offs"
     INDEX = "the index"
 
 
@@ -129,7 +143,8 @@ class _CheckpointAudit:
     def __init__(
         self, journal: Journal, problems: _Problems, outside: Checkpoint | None, trusted: VerifierKey | None
     ) -> None:
-        self.sealed = 0
+        self.sealed = self.sign_offs = 0
+        self._journal = journal
         self.keys: dict[str, None] = {}
         self._stored = _Table(journal.db, problems, "checkpoints", "size", note="text", key="text")
         self._origin = journal.origin
@@ -153,6 +168,20 @@ class _CheckpointAudit:
                 f"the first {tree.size} records are not those that the given checkpoint signed: they were rewritten",
             )
 
+    def check_sign_off(self, record: SignOff) -> None:
+        """The stored hashes that give the root are those of earlier records, which have been checked."""
+        self.sign_offs += 1
+        read = self._read_stored(record.size, record.checkpoint.encode(), record.key.encode())
+        if not isinstance(read, Checkpoint):
+            problem = f"its checkpoint {read}"
+        elif self._required_key not in (None, VerifierKey.parse(record.key)):
+            problem = "its checkpoint is not signed by the given key"
+        elif record.size >= record.seq or not self._is_root(read):
+            problem = f"the first {record.size} records are not those that were reviewed"
+        else:
+            return
+        self._problems.add(_Topic.SIGN_OFFS, f"the sign-off in record {record.seq} does not hold: {problem}")
+
     def finish(self, size: int) -> None:
         for signed_size, note, key, _ in self._stored.rest():
             if self._authentic_stored(signed_size, note, key):
@@ -167,6 +196,12 @@ class _CheckpointAudit:
             )
         if self._required_key and size and str(self._required_key) not in self.keys:
             self._problems.add(_Topic.CHECKPOINT_GIVEN, "the given key has signed nothing in this journal")
+
+    def _is_root(self, checkpoint: Checkpoint) -> bool:
+        try:
+            return self._journal.root(checkpoint.size) == checkpoint.root
+        except StorageError:
+            return False
 
     def _is_authentic(self, checkpoint: Checkpoint, key: VerifierKey) -> bool:
         if checkpoint.origin != self._origin:
@@ -214,9 +249,12 @@ class _CheckpointAudit:
 
 
 class _RecordAudit:
-    def __init__(self, db: sqlite3.Connection, problems: _Problems, checkpoints: _CheckpointAudit) -> None:
+    def __init__(self, journal: Journal, problems: _Problems, checkpoints: _CheckpointAudit) -> None:
         self.tree = Frontier()
-        self._db = db
+        self.absences = Absences()
+        self.half_erased: dict[str, None] = {}
+        self._journal = journal
+        self._db = db = journal.db
         self._problems = problems
         self._checkpoints = checkpoints
         self._records = _Table(db, problems, "records", "seq", body="text")
@@ -247,6 +285,8 @@ class _RecordAudit:
                 self._report_gap(expected, self._last_hashed)
             for seq, *_ in self._content.rest():
                 self._report_orphan(seq)
+            for seq in self.absences.unexplained():
+                self._problems.add(_Topic.CONTENT, f"the content of record {seq} is missing, with no erasure record")
         self._checkpoints.finish(self.tree.size)
         progress(self.tree.size)
 
@@ -278,6 +318,16 @@ class _RecordAudit:
             self._check_hashes(seq, stored, computed)
             self._check_numbering(record)
             self._check_content(record, content)
+            if isinstance(record, Erasure):
+                self._note_erasure(record)
+            elif isinstance(record, SignOff):
+                self._checkpoints.check_sign_off(record)
+
+    def _note_erasure(self, record: Erasure) -> None:
+        self.absences.excuse(record)
+        with suppress(sqlite3.Error, OverflowError):  # damage is for the main pass to report
+            if erasable(self._journal, record.session, record.after, record.last, limit=1):
+                self.half_erased[record.session] = None
 
     def _check_hashes(self, seq: int, stored: tuple[int, bytes, bool] | None, computed: bytes) -> None:
         if stored is None:
@@ -302,7 +352,7 @@ class _RecordAudit:
     def _check_content(self, record: AnyRecord, row: tuple[int, bytes, bytes, bool] | None) -> None:
         if row is None:
             if record.content is not None and self._content.readable:
-                self._problems.add(_Topic.CONTENT, f"the content of record {record.seq} is missing")
+                self.absences.add(record)
             return
         _, salt, data, well_typed = row
         if record.content is None:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import PurePath
 
 from journal.records import Entry, SessionEnded, SessionStarted
@@ -12,6 +13,7 @@ from supervisor import tables
 from supervisor.adapters.registry import find_adapter
 from supervisor.config import Config
 from supervisor.desk import Decider
+from supervisor.liveness import HostLock
 from supervisor.pipeline import Launch, Pipeline, versions
 from supervisor.recorder import Recorder, new_id, storable
 from supervisor.state import Session
@@ -89,17 +91,20 @@ def import_recording(
         return earlier, False
     batch: list[Entry] = []
     size = 0
-    for entry in play(recording, adapter_id, config, progress, fingerprint):
-        if len(batch) >= _BATCH_RECORDS or size >= _BATCH_BYTES:
+    with ExitStack() as locks:
+        for entry in play(recording, adapter_id, config, progress, fingerprint):
+            if len(batch) >= _BATCH_RECORDS or size >= _BATCH_BYTES:
+                if isinstance(start := batch[0].record, SessionStarted):  # tells `erase` that it is under way
+                    locks.callback(HostLock(journal.path, start.session).release)
+                journal.append(batch)
+                batch, size = [], 0
+            batch.append(entry)
+            size += len(entry.data or b"")
+        with journal.transaction():
+            if earlier := imported():  # by someone else, meanwhile
+                return earlier, False
             journal.append(batch)
-            batch, size = [], 0
-        batch.append(entry)
-        size += len(entry.data or b"")
-    with journal.transaction():
-        if earlier := imported():  # by someone else, meanwhile
-            return earlier, False
-        journal.append(batch)
-        session = imported()
+            session = imported()
     assert session
     return session, True
 

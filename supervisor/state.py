@@ -144,7 +144,7 @@ class State:
         elif isinstance(record, records.Erasure):
             session.content = "erased"
             for prompt in self.prompts.values():
-                if prompt.session == session.id:
+                if prompt.session == session.id and record.after < prompt.seq <= record.last:
                     prompt.set_text(None)
         elif isinstance(record, records.Prompt):
             self._ask(session, record, data)

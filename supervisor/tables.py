@@ -167,7 +167,8 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
         if isinstance(record, records.SessionEnded) and known:
             state.resume((), (p for p in unsettled(db, record.session) if p.id not in state.prompts))
         if isinstance(record, records.Erasure):
-            stored = select(db, Prompt, "WHERE session = ?", record.session)
+            covered = "WHERE session = ? AND seq > ? AND seq <= ?"
+            stored = select(db, Prompt, covered, record.session, record.after, record.last)
             state.resume((), [prompt for prompt in stored if prompt.id not in state.prompts])
         if known or record.source != "imported":
             state.apply(record, data)

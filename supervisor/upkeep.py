@@ -26,3 +26,14 @@ def record_export(path: Path, format: str, selection: str, with_content: bool) -
     with open_to_write(path) as journal:
         append_now(journal, Export(actor=actor(), format=format, selection=selection, with_content=with_content))
         journal.seal(Signer.load(places.signing_key()))
+
+
+def record_sign_off(path: Path, size: int, root: bytes, since: str | None, until: str | None, note: str) -> SignOff:
+    """`size` and `root` are those of the journal as it was verified, whatever has been appended since."""
+    signer = Signer.load(places.signing_key())
+    with open_to_write(path) as journal:
+        checkpoint, key = signer.sign_checkpoint(journal.origin, size, root), signer.verifier_key(journal.origin)
+        record = SignOff(actor=actor(), size=size, checkpoint=checkpoint, key=key, since=since, until=until, note=note)
+        append_now(journal, record)
+        journal.seal(signer)
+    return record

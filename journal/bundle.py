@@ -1,0 +1,113 @@
+"""The lines of an evidence bundle, and writing them. docs/evidence.md defines the format."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import msgspec
+
+from journal.erasure import erased_through
+from journal.errors import StorageError
+from journal.records import AnyRecord, PolicyInForce, decode
+from journal.schema import SESSION_OF_BODY
+from journal.signing import Signer
+from journal.store import Journal
+
+VERSION = 1
+MAX_LINE_BYTES = 96 << 20  # the largest content, in base64
+
+
+class Line(msgspec.Struct, tag_field="type", omit_defaults=True):
+    """Bytes are written in base64."""
+
+
+class Header(Line, tag="agent-journal-bundle"):
+    version: int
+    created: str
+    selection: str
+    content: bool
+    checkpoint: str
+    key: str
+
+
+class Link(Line, tag="link"):
+    """Proves that the bundle's checkpoint extends the journal as it was at an earlier size."""
+
+    size: int
+    proof: list[bytes]
+
+
+class SessionLine(Line, tag="session"):
+    id: str
+    records: int
+
+
+class RecordLine(Line, tag="record"):
+    body: str
+    proof: list[bytes]
+    salt: bytes | None = None
+    data: bytes | None = None
+
+
+class Manifest(Line, tag="manifest"):
+    sessions: int
+    records: int
+    digest: str  # of every line before it, and so of each session's count
+    signature: bytes = b""
+
+    def signed_text(self) -> bytes:
+        """Its second line is no number, so it can never pass for a checkpoint."""
+        return f"agent-journal bundle manifest v1\nsha256 {self.digest}\n{self.sessions}\n{self.records}\n".encode()
+
+
+_encode = msgspec.json.Encoder().encode
+
+
+def write(
+    journal: Journal,
+    signer: Signer,
+    sessions: Iterable[str],
+    out: BinaryIO,
+    *,
+    created: str,
+    selection: str,
+    content: bool,
+    earlier_sizes: Iterable[int],
+) -> None:
+    """Call it inside a snapshot, with the sessions in the order of their first records."""
+    digest, size, manifest = hashlib.sha256(), journal.size(), Manifest(0, 0, "")
+
+    def put(line: Line) -> None:
+        data = _encode(line) + b"\n"
+        if len(data) > MAX_LINE_BYTES:
+            raise StorageError(f"a record is too large for a bundle, whose lines hold {MAX_LINE_BYTES >> 20} MiB")
+        digest.update(data)
+        out.write(data)
+
+    put(Header(VERSION, created, selection, content, journal.checkpoint(signer), signer.verifier_key(journal.origin)))
+    for earlier in earlier_sizes:
+        if 0 < earlier < size:
+            put(Link(earlier, journal.consistency_proof(earlier, size)))
+    prove = journal.prover(size)
+    for session in sessions:
+        (count,) = journal.db.execute(f"SELECT count(*) FROM records WHERE {SESSION_OF_BODY} = ?", [session]).fetchone()
+        put(SessionLine(session, count))
+        for body, record, salt, data in _session_rows(journal, session, content):
+            put(RecordLine(body, prove(record.seq), salt, data))
+        manifest.sessions += 1
+        manifest.records += count
+    manifest.digest = digest.hexdigest()
+    manifest.signature = signer.sign(manifest.signed_text())
+    put(manifest)
+
+
+def _session_rows(
+    journal: Journal, session: str, content: bool
+) -> Iterator[tuple[str, AnyRecord, bytes | None, bytes | None]]:
+    erased = erased_through(journal, session) if content else 0  # an interrupted erase leaves some of it in place
+    stored = "SELECT CAST(salt AS BLOB), CAST(data AS BLOB) FROM content WHERE seq = ?"
+    for body in journal.bodies(session=session):
+        record = decode(body)
+        wanted = record.content and (isinstance(record, PolicyInForce) or (content and record.seq > erased))
+        salt, data = (wanted and journal.db.execute(stored, [record.seq]).fetchone()) or (None, None)
+        yield body, record, salt, data

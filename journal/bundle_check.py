@@ -1,0 +1,264 @@
+"""Checking an evidence bundle in one pass, with nothing but the file. Nothing in it is trusted."""
+
+import gzip
+import hashlib
+import io
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from typing import IO
+
+import msgspec
+
+from journal import merkle, records
+from journal.bundle import MAX_LINE_BYTES, VERSION, Header, Link, Manifest, RecordLine, SessionLine
+from journal.content import SALT_BYTES, salted_hash
+from journal.erasure import Absences
+from journal.errors import InputError
+from journal.signing import Checkpoint, VerifierKey
+from journal.store import UNDECODABLE
+
+MAX_PROBLEMS = 10
+MAX_LISTED = 20
+_MAX_HEADER_BYTES = 1 << 20
+_MARK = b'"agent-journal-bundle"'
+
+_decode_line = msgspec.json.Decoder(Link | SessionLine | RecordLine | Manifest).decode
+
+
+@dataclass
+class Listed:
+    id: str
+    records: int
+    name: str | None = None
+    started: str | None = None
+    status: str = "running"
+
+
+@dataclass
+class BundleReport:
+    """What the bundle says of itself. It holds only if there are no problems."""
+
+    origin: str = ""
+    size: int = 0
+    key: str = ""
+    created: str = ""
+    selection: str = ""
+    content: bool = False
+    sessions: int = 0
+    running: int = 0
+    records: int = 0
+    policies: int = 0
+    contents: int = 0  # other than policies
+    erasures: int = 0
+    first_sessions: list[Listed] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+class _Stop(Exception):
+    """A problem past which nothing can be checked."""
+
+
+class _Versioned(msgspec.Struct):
+    type: str
+    version: int
+
+
+def verify_bundle(file: IO[bytes], *, checkpoint: str | None = None, key: str | None = None) -> BundleReport:
+    """Raises InputError if the file is not a bundle at all, or the checkpoint or key cannot be parsed."""
+    trusted = None if key is None else VerifierKey.parse(key)
+    outside = None if checkpoint is None else Checkpoint.parse(checkpoint)
+    report, lines = BundleReport(), _lines(file)
+    try:
+        _, first = next(lines, (0, b""))
+    except _Stop as error:
+        raise InputError(f"not an evidence bundle: {error}") from None
+    try:
+        _Audit(first, report, trusted, outside).run(lines)
+    except _Stop as error:
+        report.problems.append(str(error))
+    return report
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Numbered, without their ends. Blank ones are skipped."""
+    buffered = file if isinstance(file, io.BufferedReader) else io.BufferedReader(file)  # type: ignore[type-var]
+    source = gzip.GzipFile(fileobj=buffered) if buffered.peek(1)[:1] == b"\x1f" else buffered
+    limit = _MAX_HEADER_BYTES
+    for number in count(1):
+        try:
+            line = source.readline(limit + 2)
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise _Stop(f"its gzip data is cut off or damaged, at line {number}") from None
+        if not line:
+            return
+        if len(line) > limit + 1:
+            raise _Stop(f"line {number} is longer than {limit >> 20} MiB")
+        if line := (line.removeprefix(BOM_UTF8) if number == 1 else line).rstrip(b"\r\n"):
+            limit = MAX_LINE_BYTES
+            yield number, line
+
+
+def _read_header(line: bytes) -> tuple[Header, Checkpoint, VerifierKey]:
+    if not line.startswith(b"{") or _MARK not in line:
+        raise InputError("not an evidence bundle: `agent-journal export --format bundle` makes one")
+    try:
+        if (version := msgspec.json.decode(line, type=_Versioned).version) <= VERSION:
+            header = msgspec.json.decode(line, type=Header)
+            return header, Checkpoint.parse(header.checkpoint), VerifierKey.parse(header.key)
+    except (*UNDECODABLE, InputError) as error:
+        raise _Stop("the header was altered or cut off: it cannot be read") from error
+    raise InputError(
+        f"this bundle is of a newer format ({version}; this version reads {VERSION}): upgrade agent-journal"
+    )
+
+
+class _Audit:
+    def __init__(self, first: bytes, report: BundleReport, trusted: VerifierKey | None, outside: Checkpoint | None):
+        header, self._checkpoint, self._key = _read_header(first)
+        self._report = report
+        self._outside = outside
+        self._extends: bool | None = None  # whether it extends the outside checkpoint, once something shows that
+        self._digest = hashlib.sha256(first + b"\n")
+        self._absences = Absences()
+        self._session: Listed | None = None
+        self._seen = self._last_n = self._last_seq = self._last_start = 0
+        report.origin, report.size, report.key = self._checkpoint.origin, self._checkpoint.size, str(self._key)
+        report.created, report.selection, report.content = header.created, header.selection, header.content
+        if self._key.name != self._checkpoint.origin or not self._key.has_signed(self._checkpoint):
+            raise _Stop("the bundle's checkpoint is not signed by the bundle's key")
+        if trusted and trusted != self._key:
+            self._fail(f"the bundle is not signed by the given key, but by {self._key}")
+
+    def run(self, lines: Iterator[tuple[int, bytes]]) -> None:
+        for number, text in lines:
+            try:
+                line = _decode_line(text)
+            except UNDECODABLE:
+                raise _Stop(f"line {number} cannot be read: it was altered, or the file was cut off") from None
+            if isinstance(line, Manifest):
+                self._end_session()
+                self._check_manifest(line)
+                self._check_outside()
+                if extra := next(lines, None):
+                    self._fail(f"line {extra[0]} was added after the manifest")
+                return
+            self._digest.update(text + b"\n")
+            if isinstance(line, RecordLine):
+                self._check_record(number, line)
+            elif isinstance(line, SessionLine):
+                self._start_session(line)
+            elif (outside := self._outside) and line.size == outside.size:
+                ours = self._checkpoint
+                self._extends = merkle.check_consistency(line.proof, outside.size, outside.root, ours.size, ours.root)
+        raise _Stop("the file was cut off: it ends before its signed manifest")
+
+    def _start_session(self, line: SessionLine) -> None:
+        self._end_session()
+        self._session = Listed(line.id, line.records)
+        self._seen = self._last_n = self._last_seq = 0
+        self._report.sessions += 1
+        if len(self._report.first_sessions) < MAX_LISTED:
+            self._report.first_sessions.append(self._session)
+
+    def _end_session(self) -> None:
+        if session := self._session:
+            self._report.running += session.status == "running"
+            if self._seen != session.records or not self._seen:
+                self._fail(f"session {session.id} should have {session.records} records, but has {self._seen}")
+            for seq in self._absences.unexplained():
+                self._fail(f"the content of record {seq} is missing, and no erasure accounts for it")
+
+    def _check_record(self, number: int, line: RecordLine) -> None:
+        self._seen += 1
+        self._report.records += 1
+        body, size = line.body.encode(), self._checkpoint.size
+        try:
+            record = records.decode(body)
+        except UNDECODABLE:
+            self._last_n += 1
+            return self._fail(f"the record on line {number} was altered, or written by a newer version")
+        leaf = merkle.leaf_hash(body)
+        if not merkle.check_inclusion(line.proof, leaf, record.seq - 1, size, self._checkpoint.root):
+            self._last_n += 1
+            return self._fail(f"record {record.seq}, on line {number}, was altered or added: its proof does not hold")
+        if self._outside and self._outside.size == record.seq:
+            self._extends = merkle.root_ending_at(line.proof, leaf, record.seq - 1, size) == self._outside.root
+        if self._session is None or record.session != self._session.id:
+            return self._fail(f"record {record.seq}, on line {number}, stands outside its session")
+        self._check_order(record)
+        self._check_content(record, line)
+        if isinstance(record, records.SessionStarted):
+            self._session.name, self._session.started = record.name, record.time
+        elif isinstance(record, records.SessionEnded):
+            self._session.status = record.status
+        elif isinstance(record, records.Erasure):
+            self._report.erasures += 1
+            self._absences.excuse(record)
+        return None
+
+    def _check_order(self, record: records.AnyRecord) -> None:
+        if record.n != self._last_n + 1 or record.seq <= self._last_seq:
+            self._fail(
+                f"session {record.session} has its record {record.n} where {self._last_n + 1} was due:"
+                " one was left out, repeated or moved"
+            )
+        elif record.n == 1:
+            if record.seq <= self._last_start:
+                self._fail(f"session {record.session} was repeated or moved")
+            self._last_start = record.seq
+        self._last_n, self._last_seq = record.n, record.seq
+
+    def _check_content(self, record: records.AnyRecord, line: RecordLine) -> None:
+        is_policy = isinstance(record, records.PolicyInForce)
+        if line.data is None and line.salt is None:
+            if record.content is not None and (is_policy or self._report.content):
+                self._absences.add(record)
+            return
+        salt = line.salt or b""
+        if line.data is None or len(salt) != SALT_BYTES or salted_hash(salt, line.data) != record.content:
+            self._fail(f"the content of record {record.seq} was altered")
+        self._report.policies += is_policy
+        self._report.contents += not is_policy
+
+    def _check_manifest(self, manifest: Manifest) -> None:
+        report = self._report
+        if not self._key.verifies(manifest.signature, manifest.signed_text()):
+            self._fail("the manifest was altered: its signature does not hold")
+        elif (manifest.sessions, manifest.records) != (report.sessions, report.records):
+            self._fail(
+                f"the manifest lists {manifest.sessions} sessions and {manifest.records} records,"
+                f" but the bundle has {report.sessions} and {report.records}"
+            )
+        elif manifest.digest != self._digest.hexdigest():
+            self._fail("the lines are not those that the manifest signed")
+
+    def _check_outside(self) -> None:
+        outside, ours = self._outside, self._checkpoint
+        if outside is None:
+            return
+        if outside.size in (0, ours.size):
+            self._extends = merkle.check_consistency([], outside.size, outside.root, ours.size, ours.root)
+        if outside.origin != ours.origin:
+            self._fail(f"the given checkpoint is of another journal: its origin is not {ours.origin}")
+        elif not self._key.has_signed(outside):
+            self._fail("the given checkpoint has no valid signature by the bundle's key")
+        elif outside.size > ours.size:
+            self._fail(
+                f"the given checkpoint covers {outside.size} records and the bundle's only {ours.size}:"
+                " it is newer than the bundle, or the journal was truncated; ask for a new bundle"
+            )
+        elif self._extends is None:
+            self._fail(
+                f"the bundle has no link to the given checkpoint, of {outside.size} records, so they cannot be"
+                " compared; check that checkpoint against the journal itself"
+            )
+        elif not self._extends:
+            self._fail(f"the first {outside.size} records are not those that the given checkpoint signed")
+
+    def _fail(self, problem: str) -> None:
+        if len(self._report.problems) >= MAX_PROBLEMS:
+            raise _Stop("and more; the rest was not checked")
+        self._report.problems.append(problem)

@@ -1,0 +1,121 @@
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from journal.errors import InputError, JournalError
+from journal.signing import Signer
+from journal.store import Journal
+from supervisor import erasing, places, upkeep
+from supervisor.config import load_config
+from supervisor.opening import open_to_write
+from supervisor.recorder import storable
+from supervisor.terminal.secrets import Secrets, environment_secrets
+from views.cli import options, output
+from views.cli.proofs import check_journal, print_problems
+from views.filters import parse_time
+
+_MAX_REASON, _MAX_NOTE = 500, 4000
+_MAX_LISTED = 20
+_READER_SECONDS = 3.0
+
+
+@click.command()
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.option("--older-than", metavar="AGE-OR-DATE", help="Every session last active before this: 180d, 2026-01-31.")
+@click.option("--reason", default="", metavar="TEXT", help="Why. It stays in the journal for good.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@options.journal_and_config
+def erase(
+    sessions: tuple[str, ...],
+    older_than: str | None,
+    reason: str,
+    yes: bool,
+    journal_path: Path,
+    config_path: Path | None,
+) -> None:
+    """Erase sessions' transcripts, commands and other text for good.
+
+    The facts stay, as do the policies' text and every proof. If it is interrupted, run it again.
+    """
+    if bool(sessions) == (older_than is not None):
+        raise click.UsageError("name some sessions, or give --older-than, but not both")
+    before = None if older_than is None else parse_time(older_than)
+    reason = _permanent(reason, "--reason", _MAX_REASON, config_path)
+    Journal.open(journal_path).close()  # so that a mistyped path makes no new journal
+    with open_to_write(journal_path) as journal:
+        targets = erasing.older_than(journal, before) if before else erasing.named(journal, sessions)
+        for running in (target for target in targets if target.status == "running"):
+            output.say(f"Leaving session {running.id}, which is still running.")
+        found = [left for t in targets if t.status != "running" and (left := erasing.remains(journal, t))]
+        if found:
+            _announce(found)
+            if not yes:
+                _confirm()
+            signer = Signer.load(places.signing_key())
+            with output.progress("Erasing", sum(left.pieces for left in found)) as advance:
+                for left in found:
+                    erasing.erase(journal, left, reason or (f"older than {before}" if before else "no reason given"))
+                    advance(left.pieces)
+            journal.seal(signer)
+        # Even with nothing left to delete: an earlier run may have stopped short of this.
+        if not journal.scrub(_READER_SECONDS):
+            raise JournalError(
+                f"erased text may still be in {journal.path} and its WAL, because another program is reading the"
+                " journal as it was. Close that reader (a query, an export, a sqlite3 shell), then run this command"
+                " again to finish"
+            )
+    done = f"Erased {output.count(len(found), 'session')}" if found else "Nothing is left to erase there"
+    output.say(f"{done}. The journal's files hold no erased text; earlier exports and backups are not touched.")
+
+
+def _announce(found: list[erasing.Remains]) -> None:
+    output.say(f"This erases the transcript, commands and other text of {output.count(len(found), 'session')}:")
+    for target, pieces, size, _ in found[:_MAX_LISTED]:
+        when, amount = output.local_time(target.updated), f"{output.count(pieces, 'record')}, {size:,} bytes"
+        output.say(f"  {target.id[: output.SHORT_ID]}  {when}  {target.name or '-'}  ({target.status}; {amount})")
+    if len(found) > _MAX_LISTED:
+        output.say(f"  and {len(found) - _MAX_LISTED:,} more")
+
+
+def _confirm() -> None:
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise JournalError("nothing was erased: there is no terminal to ask on, so give --yes")
+    if not click.confirm("It cannot be undone. Erase?", err=True):
+        raise JournalError("nothing was erased")
+
+
+@click.command("sign-off")
+@click.option("--since", metavar="TIME", help="The start of the period reviewed: 2026-01-01, or an age such as 30d.")
+@click.option("--until", metavar="TIME", help="Its end; a date includes its whole day.")
+@click.option("--note", default="", metavar="TEXT", help="Your findings. They stay in the journal for good.")
+@options.journal_and_config
+def sign_off(since: str | None, until: str | None, note: str, journal_path: Path, config_path: Path | None) -> None:
+    """Verify the journal, record that you have reviewed it, and print the checkpoint that this is bound to."""
+    start = None if since is None else parse_time(since)
+    end = None if until is None else parse_time(until, end=True)
+    if start and end and start >= end:
+        raise InputError("the period is empty: --since is not before --until")
+    note = _permanent(note, "--note", _MAX_NOTE, config_path)
+    with Journal.open(journal_path) as journal, journal.snapshot():
+        report = check_journal(journal)
+        if report.problems:
+            print_problems(report.problems, err=True)
+            raise JournalError("nothing was signed off: the journal does not verify")
+        root = journal.root(report.records)
+    record = upkeep.record_sign_off(journal_path, report.records, root, start, end, note)
+    sys.stdout.buffer.write(record.checkpoint.encode())
+    sys.stdout.flush()
+    output.say(
+        f"{record.actor} signed off {output.count(record.size, 'record')}, in record {record.seq:,}."
+        " Keep this checkpoint somewhere else."
+    )
+
+
+def _permanent(text: str, option: str, limit: int, config_path: Path | None) -> str:
+    """Text that goes into a record, from which it can never be erased."""
+    if len(text) > limit:
+        raise InputError(f"{option} is too long: {len(text):,} characters, where the most is {limit:,}")
+    secrets = Secrets(map(storable, environment_secrets(os.environ)), load_config(config_path).secrets.patterns)
+    return secrets.mask(storable(text).strip())
