@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,11 @@ from views.exports import selection
 from views.filters import Filters
 
 MAX_ROWS = 25
-_OWN_SECTIONS = ("erasure", "export", "sign_off")
-_INTERVENTIONS = ("stop", "send", "refusal")
+_SIGN_OFFS_OF_PERIOD = """kind = 'sign_off' AND EXISTS (
+    SELECT 1 FROM records WHERE records.seq = events.seq AND json_valid(body)
+    AND coalesce(coalesce(json_extract(body, '$.until'), events.time) > ?, 1)
+    AND coalesce(json_extract(body, '$.since') < ?, 1)
+)"""
 
 
 @dataclass
@@ -29,7 +32,9 @@ class Findings:
     def __init__(self, db: sqlite3.Connection, filters: Filters) -> None:
         self._count_prompts(db, filters)
         sql, values = selection.on_sessions(filters)
-        self.sessions = _listed(db.execute(f"SELECT * FROM sessions WHERE {sql} ORDER BY started DESC", values))
+        self.sessions = _listed(
+            db.execute(f"SELECT * FROM sessions WHERE {sql} ORDER BY prompts > 0, started DESC", values)
+        )
         summary = "min(started), max(updated), sum(prompts = 0), sum(source = 'imported')"
         totals = db.execute(f"SELECT {summary} FROM sessions WHERE {sql}", values).fetchone()
         self.first, self.last, self.silent_sessions, self.imported_sessions = totals
@@ -52,12 +57,14 @@ class Findings:
             self.gaps.add(gap)
             self.gap_counts[gap["gap"]] += 1
 
-        self.events = {kind: Listing() for kind in (*_OWN_SECTIONS, "intervention")}
-        for event in _named(filters.view(db, "events")):
-            if event["kind"] in _INTERVENTIONS:
-                self.events["intervention"].add(event)
-            elif event["kind"] in _OWN_SECTIONS:
-                self.events[event["kind"]].add(event)
+        sql, values = filters.on_events()
+        self.interventions = _events(db, f"kind IN ('stop', 'send', 'refusal') AND {sql}", values)
+        self.exports = _events(db, f"kind = 'export' AND {sql}", values)
+        # A period's sessions are usually erased, and signed off, after it has ended.
+        sessions, more = selection.on_sessions(filters)
+        erased = f"kind = 'erasure' AND ({sql} OR session IN (SELECT id FROM sessions WHERE {sessions}))"
+        self.erasures = _events(db, erased, [*values, *more])
+        self.sign_offs = _events(db, _SIGN_OFFS_OF_PERIOD, [filters.since, filters.until])
 
     def _count_prompts(self, db: sqlite3.Connection, filters: Filters) -> None:
         self.outcomes: Counter[str] = Counter()
@@ -73,6 +80,10 @@ class Findings:
             if (outcome, decided_by) == ("allowed", "person"):
                 self.hasty_approvals += int(hasty)
         self.prompts = self.outcomes.total()
+
+
+def _events(db: sqlite3.Connection, condition: str, values: Sequence[object]) -> Listing:
+    return _listed(db.execute(f"SELECT * FROM events WHERE {condition} ORDER BY seq DESC", values))
 
 
 def _named(cursor: sqlite3.Cursor) -> Iterable[dict[str, Any]]:
