@@ -143,6 +143,7 @@ def _on_cursor_line(view: View) -> Sighting | None:
 
 
 def _on_line(view: View, text: str) -> Sighting | None:
+    text = re.sub(r"\s+$", " ", text.replace("\xa0", " ").replace("\u202f", " "))  # as in French
     question = text.strip()
     if found := _YES_NO.search(text):
         return _yes_no(view, question, found[1], found[2], SURE)

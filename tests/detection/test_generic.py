@@ -21,6 +21,7 @@ from supervisor.config import Config
         ("Fortfahren? [J/n] ", "allowed"),
         ("replace a.txt? [y]es, [n]o, [A]ll, [N]one, [r]ename: ", "answered"),
         ("cp: overwrite 'a'? ", "answered"),
+        ("rm\xa0: supprimer 'a'\xa0?  ", "answered"),
         ("| Proceed? [y/N]   |\x1b[3D", "denied"),
     ],
 )
