@@ -82,6 +82,8 @@ CREATE INDEX prompts_by_reasons ON prompts (risk, reasons, asked);
 CREATE INDEX prompts_by_tool ON prompts (server, tool, asked) WHERE tool IS NOT NULL;
 CREATE INDEX prompts_allowed ON prompts (request, asked) WHERE outcome = 'allowed';
 CREATE INDEX prompts_lasting ON prompts (asked) WHERE lasting;
+CREATE INDEX prompts_partial ON prompts (seq) WHERE partial;
+CREATE INDEX prompts_sensitive ON prompts (seq) WHERE sensitive;
 CREATE INDEX prompts_uncertain ON prompts (seq) WHERE delivery = 'uncertain';
 
 CREATE TABLE events (
