@@ -15,7 +15,7 @@ DEMO_ADAPTERS := generic $(AGENTS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo test-agents test-install
+.PHONY: test lint demo test-agents test-browser test-install
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q
@@ -33,6 +33,9 @@ demo: $(INSTALLED)
 test-agents: $(INSTALLED)
 	PYTHON="$(AGENTS_PYTHON)" bash tests/agents/install.sh "$(AGENTS_DIR)" $(AGENTS)
 	AGENTS_DIR="$(AGENTS_DIR)" $(BIN)/pytest -v -m agents
+
+test-browser: $(INSTALLED)
+	$(BIN)/pytest -v -m browser
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest -v -m install

@@ -1,6 +1,7 @@
 """A journal as Datasette's database, opened as every other reader opens it."""
 
 import asyncio
+import re
 import sqlite3
 import threading
 from collections.abc import Callable
@@ -17,6 +18,8 @@ from views.web.verification import Verifier
 
 Result = TypeVar("Result")
 _COUNT_MILLISECONDS = 50
+# Datasette's condition for a further page, which no index serves. These columns are never null.
+_NEXT_PAGE = re.compile(r"\((asked|started|seq) < (:p\d+) or \1 is null or ")
 _KEYS = {"sessions": ["id"], "prompts": ["id"]}
 
 
@@ -38,7 +41,7 @@ class JournalDatabase(Database):  # type: ignore[misc]
         if not options and sql.startswith("select count(*) from "):
             sql += "" if " where " in sql else " where 1"
             options = {"custom_time_limit": _COUNT_MILLISECONDS}
-        return await super().execute(sql, params, **options)
+        return await super().execute(_NEXT_PAGE.sub(r"\1 <= \2 and (\1 < \2 or ", sql), params, **options)
 
     async def table_counts(self, limit: int = 10) -> dict[str, None]:
         return dict.fromkeys(await self.table_names())

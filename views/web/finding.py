@@ -12,6 +12,7 @@ from views.filters import Filters
 FACETS = {"outcome": "Outcome", "risk": "Risk", "adapter": "Agent", "decided_by": "Decided by", "user": "User"}
 PARAMETERS = (*FACETS, "search", "since", "until")
 _PAGE = 50
+_MOST_SORTED = 5000
 
 
 def find_prompts(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
@@ -28,6 +29,8 @@ def find_prompts(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
             facets[name][value] += count
     total = facets["outcome"].total()
 
+    if total > _MOST_SORTED and "outcome" not in equal:  # walking back in time beats sorting what an index finds
+        matching = matching.replace("risk", "+risk")
     search, patterns = Filters(search=chosen.get("search")).on_prompts()
     # "~" sorts after every time of that day, and after every id.
     asked, _, prompt_id = given.get("before", f"{last}~ ~").partition(" ")

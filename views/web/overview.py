@@ -64,7 +64,10 @@ CONCERNS = (
         "prompts WHERE lasting",
     ),
     Concern(
-        "Denied, then allowed", "The same request came again and passed.", "denied_then_allowed", "denied_then_allowed"
+        "Denied, then allowed",
+        "The same request came again and was allowed.",
+        "denied_then_allowed",
+        "denied_then_allowed",
     ),
     Concern("Allowed within a second", "By a person, who may not have read it.", "hasty_approvals", "hasty"),
     Concern(
@@ -76,7 +79,7 @@ CONCERNS = (
     Concern(
         "Answers that may not have arrived",
         "Recorded, but the agent was not seen to take them.",
-        "prompts?delivery=uncertain",
+        "uncertain_answers",
         "prompts WHERE delivery = 'uncertain'",
     ),
     Concern(

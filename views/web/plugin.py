@@ -1,6 +1,10 @@
-"""Datasette's hooks. They have no entry point, so plain `datasette` never loads them."""
+"""Datasette's hooks. They have no entry point, so plain `datasette` never loads them.
+
+Hooks belong to a whole process, so each does nothing for a Datasette that is not ours.
+"""
 
 import shlex
+from collections.abc import Generator
 from typing import Any
 
 from datasette import hookimpl
@@ -10,6 +14,7 @@ from markupsafe import Markup
 
 from views.text import visible
 from views.web import catalogue, wording
+from views.web.errors import error_page
 from views.web.routes import View, routes
 
 _LINKED = {"session": "sessions", "prompt": "prompts", "denied": "prompts", "allowed": "prompts"}
@@ -17,12 +22,14 @@ _CELL_CHARACTERS = 2000
 
 
 @hookimpl  # type: ignore[untyped-decorator]
-def register_routes() -> list[tuple[str, View]]:
-    return routes()
+def register_routes(datasette: Any) -> list[tuple[str, View]]:
+    return routes() if _is_ours(datasette) else []
 
 
 @hookimpl  # type: ignore[untyped-decorator]
-def prepare_jinja2_environment(env: Environment) -> None:
+def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
+    if not _is_ours(datasette):
+        return
     env.finalize = _spelled_out
     env.globals |= {"words": wording, "lists": catalogue.LISTS}
     env.filters |= {
@@ -36,12 +43,14 @@ def prepare_jinja2_environment(env: Environment) -> None:
 
 @hookimpl  # type: ignore[untyped-decorator]
 def extra_template_vars(datasette: Any) -> dict[str, bool]:
-    return {"several_journals": len(datasette.journals) > 1}
+    return {"several_journals": len(datasette.journals) > 1} if _is_ours(datasette) else {}
 
 
 @hookimpl  # type: ignore[untyped-decorator]
-def render_cell(value: object, column: str, table: str | None, database: str) -> str | None:
+def render_cell(value: object, column: str, table: str | None, database: str, datasette: Any) -> str | None:
     """Takes over all text, of which Datasette would make a link if it looked like an address."""
+    if not _is_ours(datasette):
+        return None
     if isinstance(value, dict) and column == "session":
         return _link(database, "sessions", value["value"], value["label"] or value["value"])
     if not isinstance(value, str) or not value:
@@ -51,6 +60,17 @@ def render_cell(value: object, column: str, table: str | None, database: str) ->
     if wording.is_time(value) and column not in ("request", "command", "summary", "target"):
         return Markup('<time title="{}">{}</time>').format(value, wording.when(value))
     return value if len(value) <= _CELL_CHARACTERS or table == "policies" else value[:_CELL_CHARACTERS] + "…"
+
+
+@hookimpl(wrapper=True)  # type: ignore[untyped-decorator]
+def handle_exception(datasette: Any, request: Any, exception: Exception) -> Generator[None, list[Any], list[Any]]:
+    """A wrapper, since Datasette runs every handler that is returned."""
+    handlers = yield
+    return [error_page(datasette, request, exception)] if _is_ours(datasette) else handlers
+
+
+def _is_ours(datasette: Any) -> bool:
+    return hasattr(datasette, "journals")
 
 
 def _link(database: str, table: str, key: str, label: str) -> Markup:

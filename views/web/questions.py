@@ -20,7 +20,7 @@ QUESTIONS = (
     Question(
         "What exactly was asked?",
         "Each prompt's page has the request and the screen, and says if only part of it was shown.",
-        {"Prompts": "-/prompts", "Seen only in part": "prompts?partial=1", "Tools": "tool_calls", "Risk": "risk"},
+        {"Prompts": "-/prompts", "Seen only in part": "seen_in_part", "Tools": "tool_calls", "Risk": "risk"},
         "prompts",
     ),
     Question(
@@ -44,7 +44,7 @@ QUESTIONS = (
     Question(
         "Did the answer arrive, and only after it was recorded?",
         "A prompt's page lists the ask, the decision and the delivery in the order of their records.",
-        {"Answers that may not have arrived": "prompts?delivery=uncertain"},
+        {"Answers that may not have arrived": "uncertain_answers"},
         "gaps",
     ),
     Question(
@@ -86,7 +86,7 @@ QUESTIONS = (
     Question(
         "Does the record hold secrets?",
         "Secrets of known forms are masked before storage, and keys typed are not stored. Other forms can remain.",
-        {"Prompts whose text was withheld": "prompts?sensitive=1"},
+        {"Prompts whose text was withheld": "withheld"},
         "export --format jsonl",
     ),
     Question(

@@ -1,0 +1,51 @@
+import asyncio
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import httpx
+import pytest
+
+from views.web.site import Site
+from views.web.verification import Verifier
+
+TOKEN = "a-token"
+
+
+class Visitor:
+    """Asks the application in this process, with no socket."""
+
+    def __init__(self, *paths: Path) -> None:
+        self.site = Site(paths, TOKEN)
+        self._runner = asyncio.Runner()
+        self.client = httpx.AsyncClient(
+            transport=httpx.ASGITransport(self.site.client.app), base_url="http://localhost"
+        )
+
+    def ask(self, path: str, method: str = "GET", **options) -> httpx.Response:
+        return self._runner.run(self.client.request(method, path, **options))
+
+    def page(self, path: str, status: int = 200) -> str:
+        response = self.ask(path, follow_redirects=True)
+        assert response.status_code == status, f"{path}: {response.text}"
+        return response.text
+
+    def close(self) -> None:
+        self._runner.close()
+        self.site.close()
+
+
+@pytest.fixture
+def visit(monkeypatch: pytest.MonkeyPatch) -> Iterator[Callable[..., Visitor]]:
+    """Verification is left pending, to spare each test a process."""
+    monkeypatch.setattr(Verifier, "latest", lambda self: None)
+    visitors: list[Visitor] = []
+
+    def start(*paths: Path, admitted: bool = True) -> Visitor:
+        visitors.append(visitor := Visitor(*paths))
+        if admitted:
+            visitor.ask(f"/?token={TOKEN}")
+        return visitor
+
+    yield start
+    for visitor in visitors:
+        visitor.close()
