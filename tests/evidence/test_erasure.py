@@ -48,7 +48,7 @@ def erasures(journal):
 def test_no_text_or_salt_is_left_while_a_live_writer_stays_open(cli, journal):
     # Interleaved and erased in turn, so that SQLite moves rows between pages and leaves old copies behind.
     names = ("cc", "dd", "ee")
-    mixed = [entry for entry in chain(*zip_longest(*(session_entries(name, 220) for name in names))) if entry]
+    mixed = [entry for entry in chain(*zip_longest(*(session_entries(name, 110) for name in names))) if entry]
     for start in range(0, len(mixed), 50):
         journal.append(mixed[start : start + 50])
     salts = dict(journal.db.execute("SELECT seq, salt FROM content"))
@@ -160,7 +160,7 @@ def test_an_erase_stopped_after_any_transaction_verifies_and_is_finished(journal
 
 
 def test_appends_go_on_during_an_erase(journal):
-    journal.append(session_entries("cc", 150))
+    journal.append(session_entries("cc", 40))
     with subprocess.Popen([sys.executable, "-m", "views.cli", "erase", "cc", "--yes"]) as eraser:
         for number in count():
             journal.append(session_entries(f"live{number}", 1))

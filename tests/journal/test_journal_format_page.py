@@ -12,7 +12,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "journal-format.md").read_text(enco
 def fields_under(heading):
     section = PAGE.partition(f"\n### {heading}\n")[2].partition("\n#")[0]
     assert section, f"docs/journal-format.md has no section {heading}"
-    return set(re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE))
+    return set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|([^|]*)\|", section, re.MULTILINE))))
 
 
 def test_the_common_fields_are_documented():
