@@ -24,6 +24,7 @@ _SCHEMA = Path(__file__).with_name("tables.sql")
 
 Row = TypeVar("Row", Session, Prompt, Event)
 TABLES = {Session: "sessions", Prompt: "prompts", Event: "events"}
+_SHOW_INTERRUPTIONS = ("gaps", "lasting_grants", "tree")
 _COUNTS = ("prompts", "lasting", "within_a_second", "milliseconds")
 
 
@@ -142,9 +143,9 @@ def create(db: sqlite3.Connection, temporary: bool = False) -> None:
 
 
 def shadow_views(db: sqlite3.Connection) -> None:
-    """Make the views read temporary tables, where those hide the journal's own."""
+    """Make the views that an interruption changes read the temporary tables. The rest would only lose their indexes."""
     for statement in statements():
-        if "CREATE VIEW" in statement:
+        if name_in(statement) in _SHOW_INTERRUPTIONS:
             db.execute(statement.replace("CREATE VIEW", "CREATE TEMP VIEW IF NOT EXISTS"))
 
 

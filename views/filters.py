@@ -74,13 +74,14 @@ class Filters:
     def on_sessions(self) -> Clause:
         """Those that overlap the period and, if prompts are filtered too, have one that matches."""
         sql, values = self.on_prompts()
+        matching = f"SELECT session FROM prompts WHERE {sql}"
         return _all_of(
             _compared("updated >=", self.since),
             _compared("started <", self.until),
             _among("id", self.sessions),
             _among("adapter", self.agent),
-            _among("user", self.user),
-            (self.risk or self.outcome or self.search) and (f"id IN (SELECT session FROM prompts WHERE {sql})", values),
+            self.user and (f"(user IN {_marks(self.user)} OR id IN ({matching}))", [*self.user, *values]),
+            (self.risk or self.outcome or self.search) and (f"id IN ({matching})", values),
         )
 
     def on_events(self) -> Clause:

@@ -58,12 +58,11 @@ def export(kind: str, file: str, content: bool, names: list[str], filters: Filte
 
 def _selection(kind: str, journal: Journal, filters: Filters) -> Filters:
     """Whatever can be refused is refused here, before the export is journalled."""
-    from views.exports import selection
     from views.exports.cast import only_session
 
     if kind == "cast":
         return replace(filters, sessions=(only_session(journal, filters).id,))
-    if next(selection.sessions(journal.db, filters), None) is None:
+    if next(filters.chosen_sessions(journal.db), None) is None:
         output.say("No session matches.")
     return filters
 

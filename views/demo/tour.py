@@ -22,7 +22,18 @@ from supervisor.state import Prompt
 from views.demo import stand_in
 
 _COMMAND = (sys.executable, "-P", "-m", "views.cli")
-_ANSWERS = {1: "1", 2: "1", 3: "3", 4: "\x1b", 5: "1"}
+_POLICY = """
+[[policy.rules]]
+name = "inspect"
+action = "allow"
+commands = ["git status", "git log *"]
+
+[[policy.rules]]
+name = "no-deletes"
+action = "deny"
+tools = ["*/delete_*"]
+"""
+_ANSWERS = {2: "1", 4: "\x1b", 5: "1"}  # to the prompts that the policy leaves to a person
 _PATIENCE = 60.0
 
 
@@ -33,7 +44,7 @@ class Tour:
         if self._journal.exists():
             raise InputError(f"{self._journal} exists already; the demo needs a journal of its own")
         self._directory.mkdir(parents=True, exist_ok=True)
-        (config := self._directory / "config.toml").write_text('content = "masked"\n')
+        (config := self._directory / "config.toml").write_text(_POLICY)
         self._environment = os.environ | {
             "AGENT_JOURNAL": str(self._journal),
             "AGENT_JOURNAL_CONFIG": str(config),
@@ -41,11 +52,15 @@ class Tour:
         }
 
     def give(self, recordings: Sequence[Path]) -> None:
-        self._announce("A stand-in agent runs in a real PTY, and a script types a person's answers.", "run -- AGENT")
+        self._announce(
+            "A stand-in agent runs in a real PTY. Rules answer some prompts, and a script types the rest.",
+            "run -- AGENT",
+        )
         asked = self._supervise()
         self._show("What it asked, and who answered. The command with a token is kept out.", "prompts")
         self._show("The screen at that prompt, with the token masked.", "screen", "last", "--at", f"{asked[-1].at}")
         self._show("The stored transcript gives the same prompts again.", "replay", "last")
+        self._show("The policy cannot be talked into yes.", "policy", "try", "--command", "git log $(touch x)")
         if recordings:
             self._import(recordings)
         self._show("Nothing was altered.", "verify")
@@ -53,7 +68,7 @@ class Tour:
         datasette = shutil.which("datasette", path=str(Path(sys.executable).parent)) or "datasette"
         journal = shlex.quote(str(self._journal))
         click.secho("\nBrowse the result:", bold=True)
-        click.echo(f"  {shlex.quote(datasette)} {journal}\n  {shlex.quote(sys.argv[0])} prompts --journal {journal}")
+        click.echo(f"  {shlex.quote(sys.argv[0])} serve {journal}\n  {shlex.quote(datasette)} {journal}")
 
     def _supervise(self) -> list[Prompt]:
         command = [
@@ -73,7 +88,7 @@ class Tour:
             assert host.stdin
             while host.poll() is None and time.monotonic() < until:
                 asked = self._prompts()
-                if len(asked) > answered and asked[-1].outcome == "open":
+                if len(asked) > answered and asked[-1].policy_action == "ask":
                     answered = len(asked)
                     os.write(host.stdin.fileno(), _ANSWERS[answered].encode())
                 time.sleep(0.05)

@@ -12,7 +12,6 @@ from supervisor import transcript
 from supervisor.opening import find_session
 from supervisor.state import Prompt, Session
 from supervisor.terminal.asciicast import Event, write_cast
-from views.exports import selection
 from views.filters import Filters
 from views.text import visible
 
@@ -24,7 +23,7 @@ def only_session(journal: Journal, filters: Filters) -> Session:
     if filters.sessions:
         found = [find_session(journal, id) for id in filters.sessions]
     else:
-        found = list(islice(selection.sessions(journal.db, filters), 2))
+        found = list(islice(filters.chosen_sessions(journal.db), 2))
     if len(found) != 1:
         how_many = "several are chosen" if found else "none matches"
         raise InputError(f"a cast holds one session, and {how_many}; name one, such as `last`")

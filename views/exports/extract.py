@@ -31,7 +31,7 @@ def _fill(db: sqlite3.Connection, journal: Journal, filters: Filters) -> None:
     for statement in (*(statement for statement in kept if statement not in indexes), _POLICIES):
         db.execute(statement.replace(" REFERENCES records (seq)", ""))
 
-    sessions, session_values = selection.on_sessions(filters)
+    sessions, session_values = filters.on_sessions()
     events, event_values = filters.on_events()
     # Events of no session are left out too: the record of an export can name other sessions.
     own_events = f"{events} AND session IN (SELECT id FROM sessions WHERE {sessions})"

@@ -31,7 +31,7 @@ class Listing:
 class Findings:
     def __init__(self, db: sqlite3.Connection, filters: Filters) -> None:
         self._count_prompts(db, filters)
-        sql, values = selection.on_sessions(filters)
+        sql, values = filters.on_sessions()
         self.sessions = _listed(
             db.execute(f"SELECT * FROM sessions WHERE {sql} ORDER BY prompts > 0, started DESC", values)
         )
@@ -61,7 +61,7 @@ class Findings:
         self.interventions = _events(db, f"kind IN ('stop', 'send', 'refusal') AND {sql}", values)
         self.exports = _events(db, f"kind = 'export' AND {sql}", values)
         # A period's sessions are usually erased, and signed off, after it has ended.
-        sessions, more = selection.on_sessions(filters)
+        sessions, more = filters.on_sessions()
         erased = f"kind = 'erasure' AND ({sql} OR session IN (SELECT id FROM sessions WHERE {sessions}))"
         self.erasures = _events(db, erased, [*values, *more])
         self.sign_offs = _events(db, _SIGN_OFFS_OF_PERIOD, [filters.since, filters.until])

@@ -13,7 +13,7 @@ from views.shapes import json_line, prompt_json, session_json
 
 
 def write_json_lines(journal: Journal, filters: Filters, out: TextIO) -> None:
-    sessions = ({"kind": "session", **session_json(session)} for session in selection.sessions(journal.db, filters))
+    sessions = ({"kind": "session", **session_json(session)} for session in filters.chosen_sessions(journal.db))
     prompts = ({"kind": "prompt", **prompt_json(prompt)} for prompt in filters.prompts(journal.db))
     events = map(msgspec.structs.asdict, selection.events(journal.db, filters))
     for line in heapq.merge(sessions, prompts, events, key=itemgetter("seq")):

@@ -60,7 +60,7 @@ _UNMAPPED_OF_PROMPT = (
 
 def write_ocsf(journal: Journal, filters: Filters, out: TextIO) -> None:
     db, log = journal.db, journal.origin
-    sessions = ((s.seq, e) for s in selection.sessions(db, filters) for e in _of_session(log, s, filters))
+    sessions = ((s.seq, e) for s in filters.chosen_sessions(db) for e in _of_session(log, s, filters))
     prompts = ((prompt.seq, _of_prompt(log, prompt)) for prompt in filters.prompts(db))
     events = ((event.seq, _of_event(log, event)) for event in selection.events(db, filters))
     for _, event in heapq.merge(sessions, prompts, events, key=itemgetter(0)):

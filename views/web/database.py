@@ -73,18 +73,10 @@ class JournalDatabase(Database):  # type: ignore[misc]
         with Journal.open(self.path) as plain:
             assumed = _circumstances(plain)  # first, so that a change while opening is noticed next time
             journal = open_to_read(Path(self.path))
-        _restore_fast_views(journal.db)
         self.ds._prepare_connection(journal.db, self.name)
         journal.db.execute("PRAGMA query_only = ON")
         self._readers[thread] = journal, assumed
         return journal
-
-
-def _restore_fast_views(db: sqlite3.Connection) -> None:
-    """An interruption changes nothing in these, and their subqueries use no index on the view that shows it."""
-    if db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'interrupted_prompts'").fetchone():
-        for view in ("denied_then_allowed", "risk", "tool_calls"):
-            db.execute(f"DROP VIEW IF EXISTS temp.{view}")
 
 
 def _circumstances(journal: Journal) -> object:
