@@ -12,6 +12,7 @@ Verdict = Literal["allowed", "denied", "answered", "unobserved"]
 DeliveryStatus = Literal["delivered", "failed", "uncertain"]
 Via = Literal["terminal", "socket", "policy", "recording"]
 Action = Literal["allow", "deny", "ask"]
+Label = str | int | float | bool
 ContentMode = Literal["masked", "none"]
 
 
@@ -48,6 +49,7 @@ class SessionStarted(Record, tag="session_started", kw_only=True):
     content_mode: ContentMode = "masked"
     keys_seen: bool = True  # false for a recording made without input
     bypass: tuple[str, ...] = ()  # well-known arguments that stop the agent from asking
+    parent: str | None = None  # the in-process session that gave this one its budget
     recording: str | None = None  # an imported recording's fingerprint
 
 
@@ -59,6 +61,7 @@ class AgentVersion(Record, tag="agent_version", kw_only=True):
 class SessionEnded(Record, tag="session_ended", kw_only=True):
     status: Literal["exited", "interrupted", "imported"]
     exit_code: int | None = None
+    open_children: tuple[str, ...] = ()
 
 
 class Output(Record, tag="output", kw_only=True):
@@ -198,6 +201,41 @@ class Fault(Record, tag="fault", kw_only=True):
     error: str
 
 
+class Resumption(Record, tag="resumption", kw_only=True):
+    """An interrupted in-process session goes on."""
+
+    actor: str
+
+
+class KernelEvent(Record, tag="event", kw_only=True):
+    """Content: the event's data, as JSON."""
+
+    name: str
+    beat: str | None
+    labels: dict[str, Label]
+
+
+class Budget(Record, tag="budget", kw_only=True):
+    action: Literal["granted", "reserved", "refused", "spent"]
+    amount: int
+    balance: int | None  # afterwards; null for no limit
+    tag: str | None
+    child: str | None
+
+
+class ModelProfile(Record, tag="model_profile", kw_only=True):
+    """Scores are from 0 to 1."""
+
+    actor: str
+    model: str
+    battery: str  # the version of the probes
+    tool_calls: float
+    structured_output: float
+    instructions: float
+    context: int | None  # tokens over which it could still recall; null if not measured, 0 if it failed them all
+    advertised_context: int | None
+
+
 class Erasure(Record, tag="erasure", kw_only=True):
     """The content of this session's earlier records, other than its policy, was removed."""
 
@@ -251,6 +289,10 @@ AnyRecord = (
     | Refusal
     | Gap
     | Fault
+    | Resumption
+    | KernelEvent
+    | Budget
+    | ModelProfile
     | Erasure
     | Export
     | SignOff

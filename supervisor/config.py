@@ -16,6 +16,7 @@ from supervisor.adapters.patterns import Pattern
 from supervisor.adapters.registry import find_adapter
 from supervisor.config_errors import explain, line_of
 from supervisor.policy.rules import Policy, Some, Text
+from supervisor.state import KERNEL
 from supervisor.terminal.secrets import compile_linear
 
 _MAX_BYTES = 1 << 20
@@ -98,7 +99,7 @@ def _bad_agents(config: Config) -> Iterator[tuple[str, str]]:
         adapters |= {f"policy.rules[{index}].agents[{n}]": a for n, a in enumerate(rule.agents)}
     for key, adapter in adapters.items():
         try:
-            find_adapter(adapter)
+            find_adapter(None if adapter == KERNEL and key.startswith("policy") else adapter)
         except InputError as error:
             yield key, str(error)
 

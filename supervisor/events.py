@@ -17,6 +17,28 @@ class Event(msgspec.Struct):
     session: str | None
 
 
+class Step(msgspec.Struct):
+    """An event or a change of budget in an in-process session, without its content."""
+
+    seq: int
+    session: str
+    time: str
+    kind: str
+    beat: str | None
+    labels: str  # JSON
+
+
+def step_of(record: records.KernelEvent | records.Budget) -> Step:
+    if isinstance(record, records.KernelEvent):
+        return Step(record.seq, record.session, record.time, record.name, record.beat, _json(record.labels))
+    labels = {name: getattr(record, name) for name in ("amount", "balance", "tag", "child")}
+    return Step(record.seq, record.session, record.time, f"budget_{record.action}", None, _json(labels))
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
 def event_of(record: AnyRecord) -> Event | None:
     described = _describe(record)
     return described and Event(record.seq, record.time, *described, record.session or None)
@@ -35,6 +57,10 @@ def _describe(record: AnyRecord) -> tuple[str, str | None, str | None] | None:
             return "detector_fault", None, f"{record.error} in the {record.part}"
         case records.Gap():
             return "journal_unwritable", None, f"for {record.until - record.since:.1f} s; {record.lost} characters lost"
+        case records.Resumption():
+            return "resumption", record.actor, None
+        case records.ModelProfile():
+            return "model_profile", record.actor, record.model
         case records.Erasure():
             return "erasure", record.actor, record.reason
         case records.Export():

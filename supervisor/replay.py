@@ -15,7 +15,7 @@ from supervisor.adapters.view import Mode
 from supervisor.detection import Asked, Detector, Finding, Left
 from supervisor.pipeline import Launch, versions
 from supervisor.prompts import prompt_entry
-from supervisor.state import Session, read_text
+from supervisor.state import KERNEL, Session, read_text
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Replay:
 
     recorded: list[str] = field(default_factory=list)
     replayed: list[str] = field(default_factory=list)
+    compared: tuple[int, str] = (0, "prompt")
     notes: list[str] = field(default_factory=list)  # what may explain a difference
 
     @property
@@ -32,11 +33,16 @@ class Replay:
 
 
 def replay(journal: Journal, session: Session, progress: Callable[[int], None] = lambda records: None) -> Replay:
+    if session.adapter == KERNEL:
+        from supervisor.kernel.replay import replay_requests
+
+        transcript.require_content(session, terminal=False)
+        return replay_requests(journal, session)
     entries = transcript.session_entries(journal, session)
     start, data = next(entries)
     if not isinstance(start, records.SessionStarted) or data is None:
         raise InputError(f"the start of session {session.id} is missing; run `agent-journal verify`")
-    adapter, result = find_adapter(start.adapter), Replay()
+    adapter, result = find_adapter(start.adapter), Replay(compared=(session.prompts, "prompt"))
     if (now := versions(adapter)) != {name: start.versions.get(name) for name in now}:
         result.notes.append(f"recorded with {_listed(start.versions)}; replayed with {_listed(now)}")
 

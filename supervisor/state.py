@@ -7,7 +7,9 @@ import msgspec
 
 from journal import records
 from journal.records import Action, AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
-from supervisor.events import Event, event_of
+from supervisor.events import Event, Step, event_of, step_of
+
+KERNEL = "kernel"  # stands for the adapter of an in-process session
 
 Status = Literal["running", "exited", "interrupted", "imported"]
 Outcome = Literal["open", "allowed", "denied", "answered", "withdrawn", "unobserved"]
@@ -33,6 +35,7 @@ class Session(msgspec.Struct, kw_only=True):
     agent_version: str | None = None
     verified: bool | None = None  # null where there is no vendor's program to verify
     bypass: str | None = None
+    parent: str | None = None
     prompts: int = 0
     source: Source
     content: Literal["masked", "none", "erased"]
@@ -98,6 +101,7 @@ class State:
         self.sessions: dict[str, Session] = {}
         self.prompts: dict[str, Prompt] = {}
         self.events: list[Event] = []
+        self.steps: list[Step] = []
         self._unsettled: dict[str, dict[str, Prompt]] = {}
         self._importing: dict[str, list[Entry]] = {}
 
@@ -141,6 +145,10 @@ class State:
             self._end(session, record)
         elif isinstance(record, records.AgentVersion):
             session.agent_version, session.verified = record.version, record.verified
+        elif isinstance(record, records.KernelEvent | records.Budget):
+            self.steps.append(step_of(record))
+        elif isinstance(record, records.Resumption):
+            session.status, session.ended = "running", None
         elif isinstance(record, records.Erasure):
             session.content = "erased"
             for prompt in self.prompts.values():
@@ -211,6 +219,7 @@ def _started(record: records.SessionStarted) -> Session:
         directory=record.directory,
         program=record.program,
         bypass=" ".join(record.bypass) or None,
+        parent=record.parent,
         source=record.source,
         content=record.content_mode,
         updated=record.time,

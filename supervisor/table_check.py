@@ -10,7 +10,7 @@ from journal.errors import StorageError
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor import tables
-from supervisor.events import Event
+from supervisor.events import Event, Step
 from supervisor.state import Prompt, Session, State
 
 _MAX_PROBLEMS = 10
@@ -38,7 +38,12 @@ def _problems(journal: Journal) -> Iterator[str]:
     for (session,) in db.execute(f"SELECT DISTINCT {SESSION_OF_BODY} FROM records").fetchall() if present else ():
         state = State.of(tables.facts_of(journal, session))
         for kind, table in present.items():
-            rows = {Session: state.sessions.values(), Prompt: state.prompts.values(), Event: state.events}[kind]
+            rows = {
+                Session: state.sessions.values(),
+                Prompt: state.prompts.values(),
+                Event: state.events,
+                Step: state.steps,
+            }[kind]
             for row in rows:
                 counts[kind] += 1
                 yield from _compare(db, table, row)

@@ -15,15 +15,15 @@ import msgspec
 from journal import records
 from journal.records import Entry
 from journal.store import Journal
-from supervisor.events import Event
+from supervisor.events import Event, Step
 from supervisor.state import Prompt, Session, State
 
 VERSION = 1
 _CATCH_UP = 1000  # records in one transaction, which every other writer waits for
 _SCHEMA = Path(__file__).with_name("tables.sql")
 
-Row = TypeVar("Row", Session, Prompt, Event)
-TABLES = {Session: "sessions", Prompt: "prompts", Event: "events"}
+Row = TypeVar("Row", Session, Prompt, Event, Step)
+TABLES = {Session: "sessions", Prompt: "prompts", Event: "events", Step: "steps"}
 _SHOW_INTERRUPTIONS = ("gaps", "lasting_grants", "tree")
 _COUNTS = ("prompts", "lasting", "within_a_second", "milliseconds")
 
@@ -179,6 +179,7 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
                     state.apply(*earlier)
     save(db, "sessions", state.sessions.values())
     save(db, "events", state.events)
+    save(db, "steps", state.steps)
     _save_prompts(db, state.prompts)
     db.execute("UPDATE _folded SET seq = ?", [entries[-1].record.seq])
 

@@ -16,6 +16,7 @@ CREATE TABLE sessions (
     agent_version TEXT,
     verified INTEGER,
     bypass TEXT,
+    parent TEXT REFERENCES sessions (id),
     prompts INTEGER,
     source TEXT,
     content TEXT,
@@ -31,6 +32,7 @@ CREATE INDEX sessions_running ON sessions (status) WHERE status = 'running';
 CREATE INDEX sessions_interrupted ON sessions (seq) WHERE status = 'interrupted';
 CREATE INDEX sessions_unverified ON sessions (seq) WHERE verified = 0;
 CREATE INDEX sessions_bypassing ON sessions (seq) WHERE bypass IS NOT NULL;
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 CREATE INDEX sessions_by_recording ON sessions (recording) WHERE recording IS NOT NULL;
 
 CREATE TABLE prompts (
@@ -96,6 +98,16 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_kind ON events (kind, detail);
 CREATE INDEX events_by_session ON events (session);
+
+CREATE TABLE steps (
+    seq INTEGER PRIMARY KEY REFERENCES records (seq),
+    session TEXT REFERENCES sessions (id),
+    time TEXT,
+    kind TEXT,
+    beat TEXT,
+    labels TEXT
+);
+CREATE INDEX steps_by_beat ON steps (session, beat);
 
 CREATE TABLE tallies (
     day TEXT,
@@ -184,6 +196,8 @@ CREATE VIEW gaps AS
 SELECT ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
 FROM sessions WHERE status = 'interrupted'
 UNION ALL
+SELECT time, 'interrupted', session, NULL, 'it died, and was resumed' FROM events WHERE kind = 'resumption'
+UNION ALL
 SELECT started, 'unverified_version', id, NULL, adapter || ' ' || coalesce(agent_version, 'of an unknown version')
 FROM sessions WHERE verified = 0
 UNION ALL
@@ -204,3 +218,50 @@ FROM (
     SELECT detail AS digest, count(*) AS sessions, min(time) AS first_used, max(time) AS last_used
     FROM events WHERE kind = 'policy' GROUP BY detail
 ) ORDER BY last_used DESC;
+
+CREATE VIEW beats AS
+SELECT session, beat, min(time) AS began, min(seq) AS seq_from, max(seq) AS seq_to, group_concat(kind) AS kinds
+FROM steps WHERE beat IS NOT NULL GROUP BY session, beat;
+
+CREATE VIEW tool_pairs AS
+SELECT
+    c.session,
+    c.beat,
+    c.seq,
+    json_extract(c.labels, '$.call_id') AS call_id,
+    json_extract(c.labels, '$.name') AS name,
+    json_extract(r.labels, '$.ok') AS ok
+FROM steps c JOIN steps r USING (session, beat)
+WHERE c.kind = 'tool_call' AND r.kind = 'tool_result'
+    AND json_extract(c.labels, '$.call_id') = json_extract(r.labels, '$.call_id');
+
+CREATE VIEW ledger AS
+SELECT
+    session,
+    seq,
+    time,
+    kind,
+    json_extract(labels, '$.amount') AS amount,
+    json_extract(labels, '$.balance') AS balance,
+    json_extract(labels, '$.tag') AS tag,
+    json_extract(labels, '$.child') AS child
+FROM steps WHERE kind IN ('budget_granted', 'budget_reserved', 'budget_refused', 'budget_spent');
+
+CREATE VIEW usage AS
+SELECT
+    session,
+    count(*) AS calls,
+    sum(json_extract(labels, '$.input_tokens')) AS input_tokens,
+    sum(json_extract(labels, '$.output_tokens')) AS output_tokens,
+    sum(json_extract(labels, '$.thinking_tokens')) AS thinking_tokens
+FROM steps WHERE kind = 'llm_response' GROUP BY session;
+
+CREATE VIEW tree AS
+SELECT
+    id AS session,
+    parent,
+    name,
+    started AS opened,
+    ended AS closed,
+    (SELECT count(*) FROM sessions c WHERE c.parent = s.id AND coalesce(c.ended > s.ended, c.ended IS NULL)) AS open_children
+FROM sessions s WHERE adapter = 'kernel';

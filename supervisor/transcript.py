@@ -10,7 +10,7 @@ from journal.errors import InputError
 from journal.records import Entry
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
-from supervisor.state import Prompt, Session
+from supervisor.state import KERNEL, Prompt, Session
 from supervisor.terminal.asciicast import Event
 from supervisor.terminal.screen import Screen
 
@@ -26,7 +26,9 @@ def session_entries(journal: Journal, session: Session) -> Iterator[Entry]:
     return journal.entries(session=session.id)
 
 
-def require_content(session: Session) -> None:
+def require_content(session: Session, terminal: bool = True) -> None:
+    if session.adapter == KERNEL and terminal:
+        raise NoTranscript(f"session {session.id} ran inside a Python program, so it has no terminal to show")
     if session.content != "masked":
         why = 'was recorded with content = "none"' if session.content == "none" else "has had its content erased"
         raise NoTranscript(f"session {session.id} {why}, so it has no transcript")

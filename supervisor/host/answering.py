@@ -3,10 +3,13 @@
 import math
 from typing import Literal
 
+import msgspec
+
 from journal.records import Evaluation
 from supervisor import answers, reading
 from supervisor.adapters.sighting import LineKeys, Meaning, Sighting
 from supervisor.answers import CannotAnswer
+from supervisor.control.cards import card_of, only_deny
 from supervisor.control.protocol import Card, Decide, Refusal, line_problem
 from supervisor.desk import Decider, Keystrokes
 from supervisor.detection import DRAWING, Occurrence
@@ -14,9 +17,8 @@ from supervisor.pipeline import Pipeline
 from supervisor.policy.pace import Pace
 from supervisor.policy.question import Question
 from supervisor.policy.rules import Policy
-from supervisor.policy.verdict import LIMITS, Verdict, evaluate
+from supervisor.policy.verdict import Verdict, evaluate
 from supervisor.prompts import prompt_id, prompt_record, prompt_text
-from supervisor.tools import bounded
 
 STILL = 0.15  # seconds for which a question must not have changed before it is answered
 _RETRY = 0.05
@@ -102,7 +104,7 @@ class Answering:
             meaning, keys = self._read_request(now, sighting, request)
         except CannotAnswer as error:
             raise Refusal("cannot_answer", f"cannot answer that prompt so: {error}; attach to answer it") from None
-        if meaning != "deny" and (why := self._only_deny(current)):
+        if meaning != "deny" and (why := only_deny(self._verdict(current))):
             self._desk.typing.chosen = None
             raise Refusal("deny_only", why)
         if sighting.type == "credential":
@@ -133,28 +135,16 @@ class Answering:
             raise CannotAnswer("the agent does not take that answer")
         return meaning, keys
 
-    def _only_deny(self, occurrence: Occurrence) -> str | None:
-        verdict = self._verdict(occurrence)
-        if verdict and verdict.proposed == "deny" and verdict.reason in LIMITS:
-            return "the policy denies this, and only its limit kept it from saying so"
-        return None
-
     def card(self, now: float) -> Card | None:
         current = self._detector.current
         if not current or current.missing is not None or (current.answered is not None and not current.stuck):
             return None
-        record, text, verdict = prompt_record(self._start, current), prompt_text(current), self._verdict(current)
-        return Card(
-            **{name: getattr(record, name) for name in _FACTS},
-            **{name: getattr(text, name) for name in _TEXTS},
-            id=record.prompt,
-            age=round(now - current.appeared, 3),
-            arguments=bounded(current.sighting.arguments),
-            takes_text=isinstance(current.sighting.keys, LineKeys),
-            cannot_allow=self._only_deny(current) or self._obstacle(now, current.sighting, "allow"),
+        card = card_of(self._start, current, now, self._verdict(current))
+        return msgspec.structs.replace(
+            card,
+            cannot_allow=card.cannot_allow or self._obstacle(now, current.sighting, "allow"),
             cannot_deny=self._obstacle(now, current.sighting, "deny"),
-            policy_reason="answer_not_taken" if current.stuck else verdict.reason if verdict else None,
-            policy_rule=verdict.rule if verdict else None,
+            policy_reason="answer_not_taken" if current.stuck else card.policy_reason,
         )
 
     def _obstacle(self, now: float, sighting: Sighting, action: Literal["allow", "deny"]) -> str | None:
@@ -190,7 +180,3 @@ class Answering:
         sighting = self._on_screen() if self._detector.current is occurrence else None
         if sighting and sighting.typed == letter and occurrence.answered is not None:
             self._desk.outbox.append(Keystrokes("\r"))
-
-
-_FACTS = ("revision", "type", "subject", "partial", "tool", "tool_inferred", "risk", "reasons", "sensitive")
-_TEXTS = ("summary", "command", "segments", "target", "options")

@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from supervisor.control.server import Server
@@ -41,14 +42,14 @@ class Parts(NamedTuple):
     writer: Writer
     server: Server
     clock: Callable[[], float]
-    monitors: Callable[[], list[int]]
+    journal: Path
 
 
 class Host:
     def __init__(self, parts: Parts) -> None:
-        agent, terminal, pipeline, self._answering, writer, self._server, self._clock, monitors = parts
+        agent, terminal, pipeline, self._answering, writer, self._server, self._clock, journal = parts
         self._agent, self._terminal, self._pipeline, self._writer = agent, terminal, pipeline, writer
-        self.requests = Requests(self, pipeline, self._answering, writer, self._clock, monitors)
+        self.requests = Requests(self, pipeline, self._answering, writer, self._clock, journal)
         self._person = Decider("person", "terminal", pipeline.recorder.start.user)
         self._stopping: set[int] = set()
         self._kill_at = math.inf

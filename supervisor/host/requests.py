@@ -1,14 +1,14 @@
 """Carries out what clients ask of a host, and journals who asked."""
 
 import math
-import os
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Literal, Protocol
 
 from journal import records
 from supervisor.control import protocol
-from supervisor.control.peers import is_supervised
+from supervisor.control.admission import RefusalLog, admit, require_admitted
 from supervisor.control.protocol import Refusal, Reply, Request
 from supervisor.control.server import Client
 from supervisor.desk import Decider, Keystrokes
@@ -26,11 +26,6 @@ _ENTER_AFTER = 0.2  # agents take an Enter that comes with the text for part of 
 _ECHO = 2.0  # a busy agent may not have read the text yet, so Enter waits this long for it to show
 _POLL = 0.02
 _PATIENCE = 8.0
-_REFUSALS_A_MINUTE = 30
-_BARRED = {
-    "other_user": "only the user who started a session may control it",
-    "inside_agent": "requests from inside a supervised agent are refused; this one is journalled",
-}
 _UNDELIVERED = {
     "still_on_screen": "the answer was sent, but the prompt is still on the screen",
     "journal_unwritable": "the answer was not sent, because the journal cannot be written",
@@ -53,14 +48,14 @@ class Requests:
         answering: Answering,
         writer: Writer,
         clock: Callable[[], float],
-        monitors: Callable[[], list[int]],
+        journal: Path,
     ) -> None:
         self.viewers: dict[Client, Keyboard] = {}
         self._host, self._pipeline, self._answering, self._writer = host, pipeline, answering, writer
-        self._clock, self._monitors = clock, monitors
+        self._clock, self._journal = clock, journal
         self._steps: deque[Step] = deque()
         self._next_poll = math.inf
-        self._refusals: deque[float] = deque(maxlen=_REFUSALS_A_MINUTE)
+        self._refusals = RefusalLog()
         self._sending = False
 
     @property
@@ -86,15 +81,11 @@ class Requests:
         self._next_poll = self._clock() + _POLL if self._steps else math.inf
 
     def admit(self, client: Client) -> None:
-        if client.peer.uid != os.getuid():
-            client.barred = "other_user"
-        elif is_supervised(client.peer.pid, self._monitors()):
-            client.barred = "inside_agent"
+        admit(client, self._journal)
 
     def handle(self, client: Client, request: Request) -> None:
         try:
-            if client.barred:
-                raise Refusal(client.barred, _BARRED[client.barred])
+            require_admitted(client)
             self._dispatch(client, request)
         except Refusal as refusal:
             self._refuse(client, request, refusal)
@@ -210,13 +201,8 @@ class Requests:
         self._pipeline.recorder.record(records.Control(at=now, action=action, actor=user_name(client.peer.uid)))
 
     def _refuse(self, client: Client, request: Request, refusal: Refusal) -> None:
-        now, name = self._clock(), str(request.__struct_config__.tag)
-        # An agent must not be able to fill the journal by trying.
-        if len(self._refusals) < _REFUSALS_A_MINUTE or now - self._refusals[0] > 60:
-            self._refusals.append(now)
-            self._pipeline.catch_up(now)
-            actor, pid = user_name(client.peer.uid), client.peer.pid
-            record = records.Refusal(at=now, request=name, reason=refusal.reason, actor=actor, pid=pid)
+        self._pipeline.catch_up(now := self._clock())
+        if record := self._refusals.record(now, client, request, refusal):
             self._pipeline.recorder.record(record)
         reply = Reply(refused=refusal.reason, message=str(refusal))
         self._reply_when_stored(client, reply)

@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from supervisor.host.loop import Host, Parts
 from supervisor.host.process import SESSION_VARIABLE, Agent, CannotStart, locate
 from supervisor.host.terminal import Terminal
 from supervisor.host.writer import Writer
-from supervisor.liveness import Address, HostLock, monitors
+from supervisor.liveness import Address, HostLock
 from supervisor.opening import open_to_write
 from supervisor.pipeline import Launch, Pipeline, versions
 from supervisor.policy.pace import Pace
@@ -95,7 +94,7 @@ def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -
         writer.run_in_background()
         started(start.session)
         answering = Answering(pipeline, policy, pace)
-        host = Host(Parts(agent, terminal, pipeline, answering, writer, server, clock, partial(monitors, journal.path)))
+        host = Host(Parts(agent, terminal, pipeline, answering, writer, server, clock, journal.path))
         version = adapter.product and _VersionCheck(program, adapter.product, pipeline, clock)
         if version:
             host.when_readable(version.probe.done, version.record)

@@ -20,6 +20,8 @@ _COMMANDS = {
     "attach": "controlling",
     "stop": "controlling",
     "policy": "policies",
+    "agent": "agent",
+    "model": "models",
     "sessions": "listing",
     "prompts": "listing",
     "tools": "listing",

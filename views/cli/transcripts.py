@@ -57,6 +57,8 @@ def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterat
 def replay(names: list[str], everything: bool, as_json: bool, journal_path: Path) -> None:
     """Detect prompts again from the stored output, and compare. Exits 1 on a difference.
 
+    For an agent written in Python, it builds each model request again and compares the digests.
+
     A session that you name and whose content is absent cannot be checked, which also exits 1.
     """
     if bool(names) == everything:
@@ -80,7 +82,7 @@ def replay(names: list[str], everything: bool, as_json: bool, journal_path: Path
                 output.print_json([{"session": session.id, "same": result.same, "difference": difference}])
                 continue
             title = " ".join(filter(None, (session.id[: output.SHORT_ID], session.name)))
-            verdict = f"the same {output.count(session.prompts, 'prompt')}" if result.same else "DIFFERENT"
+            verdict = f"the same {output.count(*result.compared)}" if result.same else "DIFFERENT"
             notes = [] if result.same else [f"note: {note}" for note in result.notes]
             click.echo(visible("\n".join([f"{title}: {verdict}", *difference, *notes])))
     sys.exit(int(failed))

@@ -1,0 +1,140 @@
+"""One beat: fold, filter, reserve, call the model, run its tools. The loop around it is the caller's."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import msgspec
+
+from journal.errors import InputError, StorageError
+from journal.records import Label
+from supervisor.kernel import events as kinds
+from supervisor.kernel import recipes
+from supervisor.kernel.calls import judge, run_call, with_safe_ids
+from supervisor.kernel.device import Device
+from supervisor.kernel.events import Event, History, checked
+from supervisor.kernel.log import Log
+from supervisor.kernel.messages import ModelError, Request, Response
+from supervisor.kernel.outcomes import Error, Ok, Outcome, Refused, Stopped
+from supervisor.kernel.session import Session
+from supervisor.recorder import new_id
+
+_RECHECK = "Check your work against the task once more. Mend anything that is wrong, then give your final answer."
+
+
+class _Failed(Exception):
+    def __init__(self, outcome: Error) -> None:
+        self.outcome = outcome
+
+
+@contextmanager
+def _stage(stage: Literal["conf", "filter"]) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise _Failed(Error(stage, type(error).__name__, str(error))) from error
+
+
+def beat(session: Session, device: Device) -> Outcome:
+    """A failure of the device, the model or the journal is returned as `Error`, and not raised."""
+    try:
+        return _beat(session, device)
+    except _Failed as failure:
+        return failure.outcome
+    except StorageError as error:
+        busy = "lock" in str(error)
+        return Error("state", "busy" if busy else "storage", str(error), retryable=busy)
+    except InputError as error:
+        return Error("state", "closed" if session._log.closed else "validation", str(error))
+
+
+def _beat(session: Session, device: Device) -> Outcome:
+    log, name, events = session._log, new_id(), session.events()
+    if log.closed:
+        raise InputError(f"session {session.id} is closed")
+    if session.cancelled.is_set():
+        return Stopped("cancelled")
+    request = _request(device, events)
+    with _stage("conf"):
+        cost = device.cost(request)
+        if type(cost) is not int or cost < 1:
+            raise ValueError(f"a cost is a whole number from 1, not {cost!r}")
+    if not session.budget.reserve(cost):
+        return Stopped("budget", session.budget.tag)
+    _log_request(session, device, name, request, len(events))
+    response = _call(log, device, name, request)
+    if response.stop in ("refusal", "content_filter"):
+        return Refused(name, "model" if response.stop == "refusal" else "content_filter", response)
+    with _stage("conf"):
+        denials = [judge(device, call, response) for call in response.calls]
+    results = tuple(run_call(session, device, name, *judged) for judged in zip(response.calls, denials, strict=True))
+    recheck = not results and _passes_made(session.events()) < device.verify_passes
+    if recheck:
+        log.add(checked(kinds.USER, name, {"verify_pass": True}, {"content": _RECHECK}))
+    return Ok(name, response, results, done=not results and not recheck)
+
+
+def _request(device: Device, events: History) -> Request:
+    with _stage("conf"):
+        request = _a_request(device.fold(events, device))
+    with _stage("filter"):
+        for step in device.filters:
+            request = _a_request(step(request, events))
+    return request
+
+
+def _a_request(value: object) -> Request:
+    if not isinstance(value, Request):
+        raise TypeError(f"a fold or a filter returns a Request, not {type(value).__name__}")
+    return value
+
+
+def _log_request(session: Session, device: Device, name: str, request: Request, count: int) -> None:
+    log = session._log
+    with log.lock:
+        if device.plan:
+            _add_if_changed(log, checked(kinds.PLAN, None, dict(device.plan), {}))
+        recipe = _add_if_changed(log, checked(kinds.DEVICE, None, {}, recipes.recipe_of(device)))
+        with _stage("conf"):
+            copy = recipes.rebuild(recipe.data, session._masked_events(count)) or log.mask(msgspec.to_builtins(request))
+        # The digest is content too: as a fact, it would let someone test guesses at an erased conversation.
+        log.add(checked(kinds.REQUEST, name, {"events": count}, {"digest": recipes.digest(copy)}))
+
+
+def _add_if_changed(log: Log, event: Event) -> Event:
+    """Returns the journal's copy."""
+    last = next((index for index in reversed(range(len(log.events))) if log.events[index].kind == event.kind), None)
+    if last is None or log.events[last] != event:
+        log.add(event)
+        last = -1
+    return log.masked_events[last]
+
+
+def _call(log: Log, device: Device, name: str, request: Request) -> Response:
+    try:
+        response = with_safe_ids(device.model(request))
+        labels: dict[str, Label] = {"stop": response.stop, **msgspec.structs.asdict(response.usage)}
+        event = checked(kinds.RESPONSE, name, labels, {"content": response.content})
+    except Exception as raised:
+        error = (
+            raised if isinstance(raised, ModelError) else ModelError("unknown", f"{type(raised).__name__}: {raised}")
+        )
+        facts = {
+            "kind": error.kind,
+            "retryable": error.retryable,
+            "retry_after": error.retry_after,
+            "status": error.status,
+        }
+        log.add(checked(kinds.FAILED, name, {k: v for k, v in facts.items() if v is not None}, {"error": str(error)}))
+        raise _Failed(Error("call", error.kind, str(error), error.retryable, error.retry_after)) from raised
+    log.add(event)
+    return response
+
+
+def _passes_made(events: History) -> int:
+    """Counted from the events, so that a resume does not start them again."""
+    made = 0
+    for event in events:
+        if event.kind == kinds.USER:
+            made = made + 1 if event.labels.get("verify_pass") else 0
+    return made
