@@ -1,0 +1,81 @@
+"""Anthropic's Messages API."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+
+from supervisor.kernel.messages import Request, Response, Text, ToolCall, ToolResult, ToolSpec, Usage
+from supervisor.kernel.ports.connecting import client_options, import_sdk
+from supervisor.kernel.ports.constraining import closed, constrained_if_possible
+from supervisor.kernel.ports.failures import classified
+from supervisor.kernel.ports.mending import mended, with_own_names
+
+_STOPS: dict[str, Literal["tool_use", "length", "refusal"]] = {
+    "tool_use": "tool_use",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "schema_enforcement_failed": "length",
+    "refusal": "refusal",
+}
+
+
+class Anthropic:
+    def __init__(
+        self, model: str, *, base_url: str | None = None, api_key: str | None = None, max_tokens: int = 4096
+    ) -> None:
+        self.name, self._model, self._max_tokens = f"anthropic:{model}", model, max_tokens
+        self._sdk = import_sdk("anthropic")
+        self._client = self._sdk.Anthropic(**client_options(self._sdk, base_url, api_key))
+
+    def __call__(self, request: Request, /) -> Response:
+        return with_own_names(constrained_if_possible(mended(request), self._send), request)
+
+    def _send(self, request: Request) -> Response:
+        messages = [{"role": turn.role, "content": [_block(b) for b in turn.content]} for turn in request.messages]
+        tools = [self._tool(spec, request.constrain) for spec in request.tools]
+        optional = {key: value for key, value in (("system", request.system.strip()), ("tools", tools)) if value}
+        with classified(self._sdk):
+            return _response(
+                self._client.messages.create(
+                    model=self._model, max_tokens=self._max_tokens, messages=messages, **optional
+                )
+            )
+
+    def _tool(self, spec: ToolSpec, strict: bool) -> dict[str, Any]:
+        tool = {"name": spec.name, "description": spec.description, "input_schema": spec.schema}
+        if strict and (schema := closed(spec.schema)):
+            with suppress(ValueError):
+                return tool | {"input_schema": self._sdk.transform_schema(schema), "strict": True}
+        return tool
+
+
+def _block(block: Text | ToolCall | ToolResult) -> dict[str, Any]:
+    if isinstance(block, ToolCall):
+        return {"type": "tool_use", "id": block.id, "name": block.name, "input": block.arguments}
+    if isinstance(block, ToolResult):
+        return {"type": "tool_result", "tool_use_id": block.call_id, "content": block.result, "is_error": not block.ok}
+    return {"type": "text", "text": block.text}
+
+
+def _response(message: Any) -> Response:
+    stop = _STOPS.get(message.stop_reason)
+    content: list[Text | ToolCall] = []
+    for block in message.content:
+        if block.type == "text":
+            content.append(Text(block.text))
+        elif block.type == "tool_use":
+            # A call that was cut off still parses. As text, it is not run with half of its arguments.
+            whole = isinstance(block.input, dict) and not (stop == "length" and block is message.content[-1])
+            arguments = block.input if whole else msgspec.json.encode(block.input).decode()
+            content.append(ToolCall(block.id, block.name, arguments))
+    return Response(tuple(content), stop or "end", _usage(message.usage))
+
+
+def _usage(usage: Any) -> Usage:
+    read = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return Usage(
+        sum(getattr(usage, name, 0) or 0 for name in read),
+        getattr(usage, "output_tokens", 0) or 0,
+        getattr(getattr(usage, "output_tokens_details", None), "thinking_tokens", 0) or 0,
+    )
