@@ -29,6 +29,7 @@ _LEFT_BECAUSE = {
     "answered_before": "it was answered once already",
     "answer_not_taken": "the agent did not take the last answer",
     "cannot_answer": "it cannot be answered safely from outside",
+    "in_flight_at_crash": "it was in flight at a crash, and may have run already",
     "person_typing": "someone was typing",
     "unparsable": "the command does not parse",
     "empty": "there is no command",

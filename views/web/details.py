@@ -13,7 +13,8 @@ from supervisor import tables, transcript
 from supervisor.events import Event
 from supervisor.opening import find_prompt, find_session
 from supervisor.pipeline import Launch
-from supervisor.state import Prompt, Session
+from supervisor.state import KERNEL, Prompt, Session
+from views.web.conversations import call_of, conversation
 from views.web.screen_html import screen_html
 
 _TIMELINE_PAGE, _MOST_MARKS, _MOST_STEPS = 200, 2000, 200
@@ -24,7 +25,7 @@ _CHAIN = f"""
 
 def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     session = find_session(journal, given["id"])
-    after = int(text) if (text := given.get("after", "")[:18]).isdecimal() else 0
+    after = _place(given, "after")
     clauses = f"WHERE session = ? AND seq > ? ORDER BY seq LIMIT {_TIMELINE_PAGE + 1}"
     steps: list[Prompt | Event] = [*tables.select(journal.db, Prompt, clauses, session.id, after)]
     steps += tables.select(journal.db, Event, clauses, session.id, after)
@@ -35,14 +36,14 @@ def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
         "steps": steps[:_TIMELINE_PAGE],
         "after": after,
         "more": steps[_TIMELINE_PAGE - 1].seq if len(steps) > _TIMELINE_PAGE else None,
-    }
+    } | (conversation(journal, session, _place(given, "from")) if session.adapter == KERNEL else {})
 
 
 def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     prompt = find_prompt(journal, given["id"])
     session = find_session(journal, prompt.session)
     screen = trouble = None
-    if session.content == "masked":
+    if session.content == "masked" and session.adapter != KERNEL:
         try:
             screen = screen_html(transcript.screen_at_prompt(journal, session, prompt))
         except JournalError as error:
@@ -59,6 +60,7 @@ def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
         "session": session,
         "screen": screen,
         "trouble": trouble,
+        "call": call_of(journal, session, prompt) if session.adapter == KERNEL else None,
         "chain": [msgspec.to_builtins(record) for record in chain],
         "policy": _policy_text(journal, prompt),
         "previous": neighbour("seq < ? ORDER BY seq DESC"),
@@ -77,6 +79,10 @@ def moment(given: Mapping[str, str]) -> float:
         return max(0.0, min(float(given.get("at") or 0), 1e9))
     except ValueError:
         raise InputError(f"{given['at']!r} is not a number of seconds") from None
+
+
+def _place(given: Mapping[str, str], name: str) -> int:
+    return int(text) if (text := given.get(name, "")[:18]).isdecimal() else 0
 
 
 def _argv(journal: Journal, session: Session) -> list[str]:

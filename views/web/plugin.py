@@ -17,7 +17,10 @@ from views.web import catalogue, wording
 from views.web.errors import error_page
 from views.web.routes import View, routes
 
-_LINKED = {"session": "sessions", "prompt": "prompts", "denied": "prompts", "allowed": "prompts"}
+_LINKED = {
+    **dict.fromkeys(("session", "parent", "child"), "sessions"),
+    **dict.fromkeys(("prompt", "denied", "allowed"), "prompts"),
+}
 _CELL_CHARACTERS = 2000
 
 
@@ -51,7 +54,7 @@ def render_cell(value: object, column: str, table: str | None, database: str, da
     """Takes over all text, of which Datasette would make a link if it looked like an address."""
     if not _is_ours(datasette):
         return None
-    if isinstance(value, dict) and column == "session":
+    if isinstance(value, dict) and column in ("session", "parent"):
         return _link(database, "sessions", value["value"], value["label"] or value["value"])
     if not isinstance(value, str) or not value:
         return None

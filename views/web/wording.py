@@ -56,7 +56,20 @@ DELIVERIES = {
     "uncertain": "The answer may not have arrived",
 }
 ACTIONS = {"allow": "allow it", "deny": "deny it", "ask": "ask a person"}
-POLICY_REASONS = {"default": "no rule matched", "rule": "a rule matched"}
+POLICY_REASONS = {
+    "default": "no rule matched",
+    "rule": "a rule matched",
+    "in_flight_at_crash": "the same call was in flight when the agent died, and may have run already",
+}
+SPEAKERS = {
+    "user": "The user",
+    "model": "The model",
+    "call": "It asked to call",
+    "result": "The result",
+    "failed result": "The call failed, or was not run",
+    "error": "The model could not be asked",
+}
+STOPS = {"length": "(cut off)", "refusal": "(it refused)", "content_filter": "(stopped by its content filter)"}
 WITHDRAWALS = {
     "taken_back": "The agent took the question back.",
     "replaced": "Another question replaced it.",
@@ -72,6 +85,8 @@ EVENTS = {
     "intrusion": "The agent or another user tried to take control",
     "detector_fault": "Prompt detection failed, so prompts may be missing",
     "journal_unwritable": "The journal could not be written",
+    "resumption": "It had died, and was resumed",
+    "model_profile": "A model was measured",
     "erasure": "The content was erased",
     "export": "Exported",
     "sign_off": "Signed off",
