@@ -7,6 +7,7 @@ import msgspec
 from journal.store import Journal
 from supervisor.kernel import recipes
 from supervisor.kernel.events import DEVICE, REQUEST, History, stored_events
+from supervisor.kernel.harness import filters  # noqa: F401 (a recipe may name them)
 from supervisor.kernel.policies import ContextExceeded
 from supervisor.replay import Replay
 from supervisor.state import Session

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from supervisor.kernel.messages import Request, Response, Text, ToolCall, ToolResult, ToolSpec, Usage
+from supervisor.kernel.messages import ModelError, Request, Response, Text, ToolCall, ToolResult, ToolSpec, Usage
 from supervisor.kernel.ports.connecting import client_options, import_sdk
 from supervisor.kernel.ports.constraining import closed, constrained_if_possible
 from supervisor.kernel.ports.failures import classified
@@ -15,7 +15,6 @@ _STOPS: dict[str, Literal["tool_use", "length", "refusal"]] = {
     "tool_use": "tool_use",
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
-    "schema_enforcement_failed": "length",
     "refusal": "refusal",
 }
 
@@ -59,6 +58,8 @@ def _block(block: Text | ToolCall | ToolResult) -> dict[str, Any]:
 
 
 def _response(message: Any) -> Response:
+    if message.stop_reason == "schema_enforcement_failed":  # the SDK says to discard it, and not to run its calls
+        raise ModelError("server", "the model's reply did not fit the schema of a strict tool")
     stop = _STOPS.get(message.stop_reason)
     content: list[Text | ToolCall] = []
     for block in message.content:

@@ -1,0 +1,41 @@
+"""Puts a plan into a device."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from supervisor import places
+from supervisor.kernel.device import Device, Filter
+from supervisor.kernel.harness.filters import ContextCap, SimplerSchemas
+from supervisor.kernel.harness.plans import Plan, Profile, plan_for
+from supervisor.kernel.harness.profiles import stored_profile
+
+
+def apply(plan: Plan, device: Device) -> Device:
+    """Replaces an earlier plan. On a device with none, its own `constrain` and `verify_passes` are not lowered."""
+    filters: list[Filter] = [step for step in device.filters if not isinstance(step, SimplerSchemas | ContextCap)]
+    if plan.simplify:
+        filters.append(SimplerSchemas())
+    if plan.max_context:
+        filters.append(ContextCap(plan.max_context))  # last, so that it counts what the others add
+    constrain = plan.constrain or (device.constrain and not device.plan)
+    passes = max(plan.verify_passes, 0 if device.plan else device.verify_passes)
+    labels = {"constrain": constrain, "simplify": plan.simplify, "verify_passes": passes}
+    labels |= {"max_context": plan.max_context} if plan.max_context else {}
+    return device.with_(filters=filters, constrain=constrain, verify_passes=passes, plan=labels)
+
+
+def harnessed(
+    device: Device,
+    model_name: str,
+    *,
+    journal: Path | None = None,
+    profiles: Mapping[str, Profile] | None = None,
+    advertised_context: int | None = None,
+) -> Device:
+    """The profile is from `profiles`, else from `journal`. With neither given, it is from the default journal."""
+    if journal is None and profiles is None:
+        journal = Path(os.environ.get("AGENT_JOURNAL") or places.default_journal())
+    profile = (profiles or {}).get(model_name) or (stored_profile(journal, model_name) if journal else None)
+    device = apply(plan_for(profile, advertised_context), device)
+    return device.with_(plan=dict(device.plan) | {"measured": profile is not None})

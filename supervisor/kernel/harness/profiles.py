@@ -1,0 +1,36 @@
+"""Profiles in the journal."""
+
+import time
+from pathlib import Path
+
+import msgspec
+
+from journal.errors import NoJournal
+from journal.records import Entry, ModelProfile
+from journal.signing import Signer
+from journal.store import Journal
+from supervisor import places
+from supervisor.kernel.harness.plans import Profile
+from supervisor.kernel.harness.probes import BATTERY
+from supervisor.opening import open_to_write
+from supervisor.recorder import utc
+from supervisor.upkeep import actor
+
+
+def stored_profile(path: Path, model: str) -> Profile | None:
+    """The latest that today's probes gave. Scores from other probes do not compare, so they do not count."""
+    try:
+        with Journal.open(path) as journal:
+            records = [record for record in journal.records(session="") if isinstance(record, ModelProfile)]
+    except NoJournal:
+        return None
+    found = [record for record in records if (record.model, record.battery) == (model, BATTERY)]
+    return msgspec.convert(found[-1], Profile, from_attributes=True) if found else None
+
+
+def record_profile(path: Path, model: str, profile: Profile) -> None:
+    record = ModelProfile(actor=actor(), model=model, battery=BATTERY, **msgspec.structs.asdict(profile))
+    record.time = utc(time.time())
+    with open_to_write(path) as journal:
+        journal.append([Entry(record)])
+        journal.seal(Signer.load(places.signing_key()))
