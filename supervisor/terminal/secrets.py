@@ -27,6 +27,9 @@ _MAX_FRAGMENTS, _MAX_REMEMBERED = 1500, 32
 _MAX_SECRET = 4096
 _CONTEXT = 80
 _RECOMPILES_PER_BURST = 8
+_KEY_BLOCK = re.compile(r"(BEGIN [A-Z0-9 ]{0,40}PRIVATE KEY(?: BLOCK)?-----)((?:(?!-----END).){0,20000})", re.DOTALL)
+# Shorter words could be commands, so of those only a padded last line counts.
+_KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/]{1,15}=+(?=\s*\Z)")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{8,}=*")
 _CONTROL_STRING = re.compile(r"(\x1b.(?:\d+;)?)(.*?)(\x07|\x1b\\|)", re.DOTALL)
 _DIGIT = re.compile(rb"\d")
@@ -180,6 +183,10 @@ class Secrets:
     def mask(self, text: str, mask: str = MASK) -> str:
         """Mask text that is not drawn on a screen, such as an argument or a window title."""
         self.begin_burst()
+        if "PRIVATE KEY" in text:
+            text = _KEY_BLOCK.sub(
+                lambda block: block[1] + _KEY_MATERIAL.sub(lambda m: mask * len(m[0]), block[2]), text
+            )
         return self._cover(text, mask)
 
     def mask_arguments(self, argv: Sequence[str]) -> list[str]:
