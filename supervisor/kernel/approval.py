@@ -75,6 +75,9 @@ class Approvals:
         waiting = next(iter(list(self._waiting.values())), None)
         return msgspec.structs.replace(waiting.card, age=self._log.now() - waiting.since) if waiting else None
 
+    def is_waiting(self, prompt: str) -> bool:
+        return prompt in self._waiting
+
     def answer(self, prompt: str, allow: bool, actor: str, via: Via) -> None:
         with self._log.lock:
             if not (waiting := self._waiting.get(prompt)):

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 
 import msgspec
 
@@ -24,6 +25,7 @@ class Log:
         self.pace = Pace()
         self.events: list[Event] = []
         self.masked_events: list[Event] = []
+        self.watchers: list[Callable[[Event], object]] = []
         self.closed = False
         self.lock = threading.RLock()
         self._began = time.monotonic() - elapsed
@@ -51,6 +53,8 @@ class Log:
             self.write(Entry(record, msgspec.json.encode(copy.data)))
             self.events.append(event)
             self.masked_events.append(event if copy == event else copy)
+        for watcher in self.watchers:
+            watcher(copy)
 
     def _stamped(self, record: AnyRecord) -> AnyRecord:
         record.session, record.time, record.at = self.session, utc(time.time()), self.now()

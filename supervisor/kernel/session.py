@@ -96,6 +96,14 @@ class Session:
     def events(self) -> History:
         return History.make(self._log.events, lambda other: self._events_of(other, masked=False))
 
+    def watch(self, watcher: Callable[[Event], object]) -> None:
+        """Have it called with the masked copy of each further event, once that is durable."""
+        self._log.watchers.append(watcher)
+
+    def is_waiting(self, prompt: str) -> bool:
+        """False once it has been answered, from anywhere, or withdrawn."""
+        return self._approvals.is_waiting(prompt)
+
     def answer(self, prompt: str, allow: bool) -> None:
         """Pass on the decision of the person at this process's own terminal or window."""
         self._approvals.answer(prompt, allow, places.user_name(os.getuid()), "terminal")

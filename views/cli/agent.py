@@ -68,7 +68,7 @@ def agent(
                 on_wait=terminal.ask,
             )
         ) as session:
-            terminal.introduce(session)
+            terminal.introduce(session, device)
             session.watch(terminal.show)
             session.say(task or coder.CARRY_ON)
             coder.work(session, device)
