@@ -49,7 +49,8 @@ def closed(schema: Schema, *, require_all: bool = False) -> Schema | None:
 
 def reply_schema(tools: Sequence[ToolSpec]) -> Schema:
     """Either a call, with each name tied to its own arguments, or a final answer."""
-    calls, definitions = [], {}
+    calls: list[Schema] = []
+    definitions: dict[str, Schema] = {}
     for number, tool in enumerate(tools):
         # References start at the root, where two tools' definitions could have the same name.
         arguments = rewritten(tool.schema, partial(_with_prefixed_reference, f"t{number}"))
