@@ -12,6 +12,7 @@ Verdict = Literal["allowed", "denied", "answered", "unobserved"]
 DeliveryStatus = Literal["delivered", "failed", "uncertain"]
 Via = Literal["terminal", "socket", "policy", "recording"]
 Action = Literal["allow", "deny", "ask"]
+Stage = Literal["requested", "asked", "denied", "ran"]
 Label = str | int | float | bool
 ContentMode = Literal["masked", "none"]
 
@@ -201,6 +202,30 @@ class Fault(Record, tag="fault", kw_only=True):
     error: str
 
 
+class Call(Record, tag="call", kw_only=True):
+    """What an agent reports about one of its tool calls. Content: `CallText` as JSON."""
+
+    call: str
+    stage: Stage
+    via: Literal["hook", "log"]
+    name: str
+    subject: Subject
+    tool: Tool | None
+    risk: Risk
+    reasons: tuple[str, ...]
+    sensitive: bool
+    mode: str | None
+    decided_by: Literal["person", "settings"] | None
+    prompt: str | None = None  # once it has run: the prompt that was about it
+    answer: str | None = None  # that prompt's outcome
+    differs: bool = False  # that prompt showed something else
+
+
+class CallText(msgspec.Struct, frozen=True):
+    command: str | None
+    target: str | None
+
+
 class Resumption(Record, tag="resumption", kw_only=True):
     """An interrupted in-process session goes on."""
 
@@ -289,6 +314,7 @@ AnyRecord = (
     | Refusal
     | Gap
     | Fault
+    | Call
     | Resumption
     | KernelEvent
     | Budget

@@ -65,10 +65,10 @@ def address(journal: Path, session: str) -> Address | None:
     return found if is_hosted(journal, session) else None
 
 
-def monitors(journal: Path) -> list[int]:
-    """The process at the top of each running agent's tree."""
-    addresses = (address(journal, lock.name) for lock in lock_path(journal, "any").parent.glob("*"))
-    return [found.monitor for found in addresses if found]
+def monitors(journal: Path) -> dict[int, str]:
+    """The process at the top of each running agent's tree, and its session."""
+    addresses = ((address(journal, lock.name), lock.name) for lock in lock_path(journal, "any").parent.glob("*"))
+    return {found.monitor: session for found, session in addresses if found}
 
 
 def _abandoned(journal: Journal) -> list[Session]:

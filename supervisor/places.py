@@ -26,5 +26,9 @@ def default_config() -> Path:
     return _DIRECTORIES.user_config_path / "config.toml"
 
 
+def hook_failure() -> Path:
+    return _DIRECTORIES.user_state_path / "last-hook-failure"
+
+
 def signing_key() -> Path:
     return _DIRECTORIES.user_data_path / "signing.key"

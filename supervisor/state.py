@@ -7,11 +7,12 @@ import msgspec
 
 from journal import records
 from journal.records import Action, AnyRecord, DeliveryStatus, Entry, PromptText, PromptType, Risk, Source, Subject
+from supervisor.calls import Call
 from supervisor.events import Event, Step, event_of, step_of
 
 KERNEL = "kernel"  # stands for the adapter of an in-process session
 
-Status = Literal["running", "exited", "interrupted", "imported"]
+Status = Literal["running", "exited", "interrupted", "imported", "reported"]
 Outcome = Literal["open", "allowed", "denied", "answered", "withdrawn", "unobserved"]
 Settling = records.Evaluation | records.Decision | records.Delivery | records.Withdrawal
 _Ordinary = records.Output | records.Prompt | Settling
@@ -100,6 +101,7 @@ class State:
     def __init__(self) -> None:
         self.sessions: dict[str, Session] = {}
         self.prompts: dict[str, Prompt] = {}
+        self.calls: dict[str, Call] = {}
         self.events: list[Event] = []
         self.steps: list[Step] = []
         self._unsettled: dict[str, dict[str, Prompt]] = {}
@@ -147,19 +149,22 @@ class State:
             session.agent_version, session.verified = record.version, record.verified
         elif isinstance(record, records.KernelEvent | records.Budget):
             self.steps.append(step_of(record))
+        elif isinstance(record, records.Call):
+            self._report(session, record, data)
         elif isinstance(record, records.Resumption):
             session.status, session.ended = "running", None
         elif isinstance(record, records.Erasure):
             session.content = "erased"
-            for prompt in self.prompts.values():
-                if prompt.session == session.id and record.after < prompt.seq <= record.last:
-                    prompt.set_text(None)
+            rows: list[Prompt | Call] = [*self.prompts.values(), *self.calls.values()]
+            for row in rows:
+                if row.session == session.id and record.after < row.seq <= record.last:
+                    row.set_text(None)
         elif isinstance(record, records.Prompt):
             self._ask(session, record, data)
         elif isinstance(record, Settling) and (settled := self.prompts.get(record.prompt)):
             _settle(settled, record)
             self._track(settled)
-        if session.status == "running":
+        if session.status == "running" and record.source != "reported":
             session.updated, session.seconds = record.time, record.at
 
     def _ask(self, session: Session, record: records.Prompt, data: bytes | None) -> None:
@@ -183,6 +188,17 @@ class State:
         prompt.revision, prompt.position = record.revision, record.position
         prompt.last_seq = record.seq
         prompt.set_text(read_text(data))
+
+    def _report(self, session: Session, record: records.Call, data: bytes | None) -> None:
+        if record.call not in self.calls:
+            self.calls[record.call] = Call.of(record)
+            self.calls[record.call].watched = session.source == "seen"
+        self.calls[record.call].apply(record, data)
+        if session.source == "reported":
+            session.updated, session.seconds = max(session.updated, record.time), max(session.seconds, record.at)
+            session.ended = session.ended and session.updated
+        if data and session.content == "erased" and session.source == "reported":  # so that `erase` finds it again
+            session.content = "masked"
 
     def _end(self, session: Session, record: records.SessionEnded) -> None:
         if record.status != "interrupted":  # which is recorded only when someone notices
@@ -213,6 +229,8 @@ def _started(record: records.SessionStarted) -> Session:
         id=record.session,
         name=record.name,
         adapter=record.adapter,
+        status="reported" if record.source == "reported" else "running",
+        agent_version=record.versions.get("agent"),
         started=record.time,
         user=record.user,
         host=record.host,

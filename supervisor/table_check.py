@@ -10,6 +10,7 @@ from journal.errors import StorageError
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor import tables
+from supervisor.calls import Call
 from supervisor.events import Event, Step
 from supervisor.state import Prompt, Session, State
 
@@ -43,6 +44,7 @@ def _problems(journal: Journal) -> Iterator[str]:
                 Prompt: state.prompts.values(),
                 Event: state.events,
                 Step: state.steps,
+                Call: state.calls.values(),
             }[kind]
             for row in rows:
                 counts[kind] += 1

@@ -15,6 +15,7 @@ import msgspec
 from journal import records
 from journal.records import Entry
 from journal.store import Journal
+from supervisor.calls import Call
 from supervisor.events import Event, Step
 from supervisor.state import Prompt, Session, State
 
@@ -22,8 +23,8 @@ VERSION = 1
 _CATCH_UP = 1000  # records in one transaction, which every other writer waits for
 _SCHEMA = Path(__file__).with_name("tables.sql")
 
-Row = TypeVar("Row", Session, Prompt, Event, Step)
-TABLES = {Session: "sessions", Prompt: "prompts", Event: "events", Step: "steps"}
+Row = TypeVar("Row", Session, Prompt, Event, Step, Call)
+TABLES = {Session: "sessions", Prompt: "prompts", Event: "events", Step: "steps", Call: "calls"}
 _SHOW_INTERRUPTIONS = ("gaps", "lasting_grants", "tree")
 _COUNTS = ("prompts", "lasting", "within_a_second", "milliseconds")
 
@@ -101,7 +102,11 @@ def facts_of(journal: Journal, session: str) -> Iterator[Entry]:
     """A session's records, with only the content that the fold reads."""
     for record in journal.records(session=session):
         sql = "SELECT CAST(data AS BLOB) FROM content WHERE seq = ?"
-        row = journal.db.execute(sql, [record.seq]).fetchone() if isinstance(record, records.Prompt) else None
+        row = (
+            journal.db.execute(sql, [record.seq]).fetchone()
+            if isinstance(record, records.Prompt | records.Call)
+            else None
+        )
         yield Entry(record, row and row[0])
 
 
@@ -160,7 +165,7 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
     db, state = journal.db, State()
     for session in {entry.record.session for entry in entries}:
         state.resume(select(db, Session, "WHERE id = ?", session), ())
-    named = {getattr(entry.record, "prompt", None) for entry in entries}
+    named = {getattr(record, "prompt", None) for record, _ in entries if not isinstance(record, records.Call)}
     for prompt in named - {None}:
         state.resume((), select(db, Prompt, "WHERE id = ?", prompt))
     for record, data in entries:
@@ -171,6 +176,13 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
             covered = "WHERE session = ? AND seq > ? AND seq <= ?"
             stored = select(db, Prompt, covered, record.session, record.after, record.last)
             state.resume((), [prompt for prompt in stored if prompt.id not in state.prompts])
+        if isinstance(record, records.Call):
+            state.calls = {call.id: call for call in select(db, Call, "WHERE id = ?", record.call)} | state.calls
+        elif isinstance(record, records.Erasure):
+            erased = select(
+                db, Call, "WHERE session = ? AND seq > ? AND seq <= ?", record.session, record.after, record.last
+            )
+            state.calls = {call.id: call for call in erased} | state.calls
         if known or record.source != "imported":
             state.apply(record, data)
         elif isinstance(record, records.SessionEnded):
@@ -180,6 +192,7 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
     save(db, "sessions", state.sessions.values())
     save(db, "events", state.events)
     save(db, "steps", state.steps)
+    save(db, "calls", state.calls.values())
     _save_prompts(db, state.prompts)
     db.execute("UPDATE _folded SET seq = ?", [entries[-1].record.seq])
 

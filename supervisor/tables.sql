@@ -128,18 +128,88 @@ CREATE TABLE tallies (
     PRIMARY KEY (day, adapter, user, risk, reasons, server, tool, inferred, outcome, decided_by, decider)
 );
 
+CREATE TABLE calls (
+    id TEXT PRIMARY KEY,
+    time TEXT,
+    finding TEXT,
+    request TEXT,
+    risk TEXT,
+    session TEXT REFERENCES sessions (id),
+    prompt TEXT REFERENCES prompts (id),
+    answer TEXT,
+    mode TEXT,
+    name TEXT,
+    subject TEXT,
+    command TEXT,
+    target TEXT,
+    server TEXT,
+    tool TEXT,
+    reasons TEXT,
+    sensitive INTEGER,
+    asked INTEGER,
+    denied INTEGER,
+    ran INTEGER,
+    decided_by TEXT,
+    differs INTEGER,
+    watched INTEGER,
+    via TEXT,
+    seq INTEGER REFERENCES records (seq)
+);
+CREATE INDEX calls_by_time ON calls (time);
+CREATE INDEX calls_by_session ON calls (session, seq);
+CREATE INDEX calls_by_finding ON calls (finding, time);
+CREATE INDEX calls_of_tools ON calls (server, tool) WHERE tool IS NOT NULL;
+
+CREATE VIEW coverage AS
+SELECT
+    c.time,
+    c.finding,
+    c.risk,
+    c.request,
+    CASE WHEN c.differs THEN p.request END AS shown,
+    p.outcome AS answer,
+    coalesce(p.actor, p.rule, c.decided_by) AS decided_by,
+    c.ran,
+    c.mode,
+    c.via AS reported_by,
+    c.session,
+    p.id AS prompt,
+    c.id AS call
+FROM calls c LEFT JOIN prompts p ON p.id = coalesce(c.prompt, (
+    SELECT id FROM prompts q WHERE NOT c.ran AND c.watched AND q.session = c.session AND q.request = c.request
+        AND coalesce(q.decided, q.asked) >= c.time ORDER BY q.seq LIMIT 1
+))
+ORDER BY c.time DESC;
+
 CREATE VIEW tool_calls AS
 SELECT
     server,
     tool,
-    max(inferred) AS inferred,
+    min(inferred) AS inferred,
     CASE WHEN max(risk = 'high') THEN 'high' WHEN max(risk = 'unknown') THEN 'unknown' ELSE 'low' END AS risk,
-    sum(prompts) AS calls,
-    sum(prompts * (outcome = 'allowed')) AS allowed,
-    sum(prompts * (outcome = 'denied')) AS denied,
-    (SELECT min(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS first_seen,
-    (SELECT max(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS last_seen
-FROM tallies t WHERE tool != '' GROUP BY server, tool ORDER BY calls DESC, server, tool;
+    sum(calls) AS calls,
+    sum(allowed) AS allowed,
+    sum(denied) AS denied,
+    sum(only_reported) AS only_reported,
+    min(first_seen) AS first_seen,
+    max(last_seen) AS last_seen
+FROM (
+    SELECT
+        server,
+        tool,
+        inferred,
+        risk,
+        sum(prompts) AS calls,
+        sum(prompts * (outcome = 'allowed')) AS allowed,
+        sum(prompts * (outcome = 'denied')) AS denied,
+        0 AS only_reported,
+        (SELECT min(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS first_seen,
+        (SELECT max(asked) FROM prompts p WHERE p.server = t.server AND p.tool = t.tool) AS last_seen
+    FROM tallies t WHERE tool != '' GROUP BY server, tool, inferred, risk
+    UNION ALL
+    SELECT server, tool, 0, risk, count(*), 0, 0, count(*), min(time), max(time)
+    FROM calls WHERE tool IS NOT NULL AND prompt IS NULL AND NOT (watched AND asked AND NOT ran) GROUP BY server, tool, risk
+) GROUP BY server, tool ORDER BY 5 DESC, server, tool;
 
 CREATE VIEW risk AS
 SELECT

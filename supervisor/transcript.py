@@ -29,6 +29,8 @@ def session_entries(journal: Journal, session: Session) -> Iterator[Entry]:
 def require_content(session: Session, terminal: bool = True) -> None:
     if session.adapter == KERNEL and terminal:
         raise NoTranscript(f"session {session.id} ran inside a Python program, so it has no terminal to show")
+    if session.source == "reported":
+        raise NoTranscript(f"session {session.id} was only reported by its agent, so it has no terminal to show")
     if session.content != "masked":
         why = 'was recorded with content = "none"' if session.content == "none" else "has had its content erased"
         raise NoTranscript(f"session {session.id} {why}, so it has no transcript")

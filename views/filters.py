@@ -48,6 +48,7 @@ class Filters:
     risk: tuple[str, ...] = ()
     outcome: tuple[str, ...] = ()
     search: str | None = None
+    finding: tuple[str, ...] = ()  # narrows only reported calls
 
     def describe(self) -> str:
         """For the record of an export, which is a fact: so it says that there was a search, but not for what."""
@@ -74,6 +75,7 @@ class Filters:
     def on_sessions(self) -> Clause:
         """Those that overlap the period and, if prompts are filtered too, have one that matches."""
         sql, values = self.on_prompts()
+        calls, more = self.on_calls() if self.risk or self.outcome or self.search else ("", [])
         matching = f"SELECT session FROM prompts WHERE {sql}"
         return _all_of(
             _compared("updated >=", self.since),
@@ -81,7 +83,8 @@ class Filters:
             _among("id", self.sessions),
             _among("adapter", self.agent),
             self.user and (f"(user IN {_marks(self.user)} OR id IN ({matching}))", [*self.user, *values]),
-            (self.risk or self.outcome or self.search) and (f"id IN ({matching})", values),
+            (self.risk or self.outcome or self.search)
+            and (f"id IN ({matching} UNION SELECT session FROM calls WHERE {calls})", [*values, *more]),
         )
 
     def on_events(self) -> Clause:
@@ -92,6 +95,19 @@ class Filters:
             _compared("time >=", self.since),
             _compared("time <", self.until),
             chosen and (f"session IN (SELECT id FROM sessions WHERE {sql})", values),
+        )
+
+    def on_calls(self) -> Clause:
+        """A condition on a row of `calls`. An outcome is that of the call's prompt."""
+        sessions, values = Filters(sessions=self.sessions, agent=self.agent, user=self.user).on_sessions()
+        own, more = Filters(risk=self.risk, search=self.search).on_prompts()
+        return _all_of(
+            _compared("time >=", self.since),
+            _compared("time <", self.until),
+            (f"session IN (SELECT id FROM sessions WHERE {sessions})", values) if values else None,
+            (own, more),
+            _among("coalesce(answer, CASE WHEN denied THEN 'denied' END)", self.outcome),
+            _among("finding", self.finding),
         )
 
     def prompts(self, db: sqlite3.Connection, order: str = "seq") -> Iterator[Prompt]:
@@ -110,7 +126,12 @@ class Filters:
         if self == Filters():
             return db.execute(f"SELECT * FROM {name} LIMIT ?", [limit])
         # Common table expressions hide the tables of the same names from the view's own query.
-        clauses = {"prompts": self.on_prompts(), "sessions": self.on_sessions(), "events": self.on_events()}
+        clauses = {
+            "prompts": self.on_prompts(),
+            "sessions": self.on_sessions(),
+            "events": self.on_events(),
+            "calls": self.on_calls(),
+        }
         hiding = [
             f"{table} AS NOT MATERIALIZED (SELECT * FROM {_schema_of(db, table)}.{table} WHERE {sql})"
             for table, (sql, _) in clauses.items()

@@ -27,11 +27,13 @@ from supervisor.pipeline import Launch, Pipeline, versions
 from supervisor.policy.pace import Pace
 from supervisor.probe import Probe
 from supervisor.recorder import Recorder, new_id, storable
+from supervisor.reports import tickets
 from supervisor.terminal.secrets import Secrets, environment_secrets
 
 _OUTPUT_DELAY = 0.5  # leaves half of a second for the commit
 _LAST_COMMIT = 15.0
 _LAST_PROBE = 0.5
+_LAST_HOOK = 2.0
 
 
 class _VersionCheck:
@@ -67,6 +69,7 @@ def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -
     signer, journal = Signer.load(places.signing_key()), open_to_write(job.journal)
     start = _start(job, adapter, program, terminal.size())
     environment = {"TERM": "xterm-256color", **os.environ, SESSION_VARIABLE: start.session}
+    environment["AGENT_JOURNAL"] = str(journal.path)  # for the agent's hooks
     began = time.monotonic()
 
     def clock() -> float:
@@ -101,6 +104,7 @@ def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -
         status = host.run()
         if version and (warning := version.record()):
             print(f"agent-journal: {warning}", file=sys.stderr)
+        tickets.wait(journal.path, _LAST_HOOK)
         pipeline.end(SessionEnded(at=clock(), status="exited", exit_code=status))
         agent.close()
         problem = writer.close(_LAST_COMMIT)

@@ -29,7 +29,7 @@ class Check(NamedTuple):
 @options.journal_and_config
 def doctor(as_json: bool, journal_path: Path, config_path: Path | None) -> None:
     """Check the configuration, the journal, the signing key and the installed agents. Exits 1 if anything fails."""
-    checks = [_configuration(config_path), _journal(journal_path), _key(), *_agents()]
+    checks = [_configuration(config_path), _journal(journal_path), _key(), *_hooks(), *_agents()]
     if as_json:
         output.print_json(check._asdict() for check in checks)
     else:
@@ -75,6 +75,13 @@ def _key() -> Check:
     except JournalError as error:
         return Check("signing key", "failed", str(error))
     return _private("signing key", path, str(path))
+
+
+def _hooks() -> Iterator[Check]:
+    if (path := places.hook_failure()).exists():
+        yield Check(
+            "hooks", "warning", f"a payload was lost at {path.read_text()}; delete {path} once you have seen this"
+        )
 
 
 def _private(check: str, path: Path, detail: str) -> Check:

@@ -1,10 +1,11 @@
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import click
 import msgspec
@@ -12,6 +13,7 @@ import msgspec
 from journal.errors import NoJournal
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
+from supervisor.calls import Finding
 from supervisor.opening import find_session, open_to_read
 from supervisor.state import Prompt, Session
 from views.cli import options, output
@@ -132,6 +134,31 @@ def _view_command(name: str, view: str, description: str) -> click.Command:
             output.print_table([column.replace("_", " ") for column in columns], rows, "Nothing to list.")
 
     return command
+
+
+@click.command()
+@click.option("--finding", multiple=True, type=click.Choice(get_args(Finding)), help="Only this finding.")
+@_listing
+def coverage(
+    finding: tuple[str, ...], names: list[str], filters: Filters, limit: int | None, as_json: bool, journal_path: Path
+) -> None:
+    """List the tool calls that agents reported, each beside its prompt if it had one."""
+    with reading(journal_path) as journal:
+        filters = replace(with_sessions(filters, journal, names), finding=finding)
+        cursor = filters.view(journal.db, "coverage", limit or (-1 if as_json else _TABLE_ROWS + 1))
+        calls = (dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor)
+        if as_json:
+            output.print_json(call | {"ran": bool(call["ran"])} for call in calls)
+            return
+        headings = ("time", "session", "finding", "risk", "answer", "by", "reported")
+        empty = "No agent has reported a call. See `agent-journal hook install` and `import`."
+        output.print_table(headings, map(_call_row, _at_most(calls, limit)[::-1]), empty)
+
+
+def _call_row(call: dict[str, str]) -> tuple[object, ...]:
+    request = call["request"] + (f"\nbut the screen showed: {call['shown']}" if call["shown"] else "")
+    facts = (call["finding"].replace("_", " "), call["risk"], call["answer"], call["decided_by"])
+    return local_time(call["time"]), call["session"][:SHORT_ID], *facts, request
 
 
 def _cell(value: object) -> object:

@@ -7,8 +7,17 @@ from typing import Any, TypeVar
 import click
 
 from supervisor import places
+from supervisor.reports import tickets
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _after_hooks(context: click.Context, _: click.Parameter, path: Path) -> Path:
+    """Hooks are journalled in the background, and a command should see those that came before it."""
+    if context.command.name != "run":
+        tickets.wait(path, timeout=5.0)
+    return path
+
 
 _journal = click.option(
     "--journal",
@@ -16,6 +25,7 @@ _journal = click.option(
     type=click.Path(path_type=Path, readable=False),
     envvar="AGENT_JOURNAL",
     default=places.default_journal,
+    callback=_after_hooks,
     show_envvar=True,
     help="The journal's file; by default in the XDG data directory.",
 )

@@ -10,11 +10,12 @@ from supervisor import places
 from supervisor.adapters.registry import find_adapter
 from supervisor.config import load_config
 from supervisor.importing import import_recording, play
-from supervisor.opening import open_to_write
+from supervisor.opening import find_session, open_to_write
 from supervisor.recorder import storable
 from supervisor.state import Prompt, State
 from supervisor.terminal.asciicast import Recording
 from views.cli import options, output
+from views.cli.native_logs import import_logs, sort_files
 from views.shapes import prompt_json, session_json
 
 _files = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
@@ -75,17 +76,21 @@ def detect(adapter: str | None, as_json: bool, config_path: Path | None, files: 
 @options.journal_and_config
 @_files
 def import_(adapter: str | None, as_json: bool, journal_path: Path, config_path: Path | None, files: list[str]) -> None:
-    """Append asciicast recordings to the journal, each as a session. - is standard input.
+    """Append asciicast recordings, or Claude Code's and Codex's own session logs. Takes files, folders or -.
 
-    Reads versions 1 to 3, plain or compressed with gzip or zstd. If any file is damaged, none is imported.
+    Reads asciicast 1 to 3, plain or compressed with gzip or zstd. If any recording is damaged, nothing is imported.
+    Of a log, only what is new is added.
     """
     config = load_config(config_path)
+    files, logs = sort_files(files)
     recordings = _open_all(files, adapter)
     signer = Signer.load(places.signing_key())
     with open_to_write(journal_path) as journal:
         with output.progress("Importing", sum(recording.count for recording in recordings)) as advance:
             results = [import_recording(journal, signer, each, adapter, config, advance) for each in recordings]
-        if any(new for _, new in results):
+        added, whole = import_logs(journal, config, logs) if logs else (set(), True)
+        reported = [find_session(journal, session) for session in sorted(added)]
+        if added or any(new for _, new in results):
             journal.seal(signer)
     for recording, (session, new) in zip(recordings, results, strict=True):
         short = session.id[: output.SHORT_ID]
@@ -95,4 +100,5 @@ def import_(adapter: str | None, as_json: bool, journal_path: Path, config_path:
         else:
             output.say(f"{recording.name}: already imported as session {short}; nothing added")
     if as_json:
-        output.print_json(session_json(session) for session, _ in results)
+        output.print_json(map(session_json, [*(session for session, _ in results), *reported]))
+    sys.exit(0 if whole else 2)

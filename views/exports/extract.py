@@ -38,6 +38,7 @@ def _fill(db: sqlite3.Connection, journal: Journal, filters: Filters) -> None:
     for table, (sql, values) in {
         "sessions": (sessions, session_values),
         "prompts": filters.on_prompts(),
+        "calls": filters.on_calls(),
         "steps": (own_events, [*event_values, *session_values]),
         "events": (own_events, [*event_values, *session_values]),
     }.items():

@@ -1,0 +1,56 @@
+"""Journals one hook payload. Claude Code and Codex send the same shape."""
+
+import json
+import os
+from pathlib import Path
+
+from journal.errors import InputError
+from journal.records import Stage
+from journal.signing import Signer
+from journal.store import Journal
+from supervisor import liveness, places
+from supervisor.config import load_config
+from supervisor.opening import open_to_write
+from supervisor.recorder import utc
+from supervisor.reports import tickets
+from supervisor.reports.keeping import Keeper
+from supervisor.reports.report import Origin, Report, action_of, object_in, text_in
+
+STAGES: dict[str, Stage] = {
+    "PreToolUse": "requested",
+    "PermissionRequest": "asked",
+    "PermissionDenied": "denied",
+    "PostToolUse": "ran",
+    "PostToolUseFailure": "ran",
+}
+_ENDS = ("Stop", "SessionEnd")
+_PATIENCE = 90.0
+
+
+def journal_payload(
+    agent: str, payload: bytes, now: float, path: str, config: str | None, ancestors: list[int], ticket: str
+) -> None:
+    try:
+        data = json.loads(payload)
+    except (ValueError, RecursionError):
+        raise InputError("a hook's payload was not JSON, or was over 64 MiB") from None
+    event, native, name = (text_in(data, field) for field in ("hook_event_name", "session_id", "tool_name"))
+    if not native or not (event in ("SessionStart", *_ENDS) or (event in STAGES and name)):
+        return
+    settings, origin = load_config(Path(config) if config else None), Origin(agent, native, text_in(data, "cwd"))
+    tickets.wait(path, _PATIENCE, before=ticket)
+    with open_to_write(Path(path), _PATIENCE) as journal:
+        keeper = Keeper(journal, settings, "hook", _supervised_session(journal, ancestors))
+        if event in STAGES and name:
+            action, mode = action_of(name, object_in(data, "tool_input")), text_in(data, "permission_mode")
+            keeper.keep([Report(origin, utc(now), STAGES[event], text_in(data, "tool_use_id"), action, mode)])
+        elif event == "SessionStart":
+            with journal.transaction():
+                keeper.session_for(origin, utc(now))
+        else:
+            journal.seal(Signer.load(places.signing_key()))
+
+
+def _supervised_session(journal: Journal, ancestors: list[int]) -> str | None:
+    hosts = liveness.monitors(journal.path)
+    return next((hosts[pid] for pid in ancestors if pid in hosts), os.environ.get("AGENT_JOURNAL_SESSION"))

@@ -1,0 +1,83 @@
+"""One thing that an agent says about one of its tool calls, reduced to what may be journalled."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from journal.records import Stage, Subject, Tool
+from supervisor.tools import is_name
+
+Json = Mapping[str, Any]
+Decider = Literal["person", "settings"]
+
+_MAX_TEXT = 100_000
+_BUILT_IN: dict[str, tuple[Subject, tuple[str, ...]]] = {
+    **dict.fromkeys(("Bash", "PowerShell", "exec_command", "shell", "shell_command"), ("shell", ("command", "cmd"))),
+    "Write": ("create", ("file_path",)),
+    **dict.fromkeys(("Edit", "MultiEdit", "NotebookEdit"), ("edit", ("file_path", "notebook_path"))),
+    **dict.fromkeys(("Read", "Glob", "Grep", "LS", "view_image"), ("read", ("file_path", "path"))),
+    "WebFetch": ("fetch", ("url",)),
+    "exec": ("code", ()),
+}
+_PATCHED = re.compile(r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): (.+)$")
+
+
+class Action(NamedTuple):
+    """Of a tool's arguments, only the command, the paths or the URL get this far."""
+
+    name: str
+    subject: Subject = "other"
+    tool: Tool | None = None
+    command: str | None = None
+    targets: tuple[str, ...] = ()
+
+
+class Origin(NamedTuple):
+    agent: str
+    session: str  # the agent's own id for it
+    directory: str | None = None
+    version: str | None = None
+
+
+class Report(NamedTuple):
+    origin: Origin
+    time: str
+    stage: Stage
+    call: str | None  # the agent's own id; a request for permission has none
+    action: Action
+    mode: str | None = None
+    decided_by: Decider | None = None
+
+
+def text_in(data: object, *names: str) -> str | None:
+    """The first of those fields that holds text. Formats change, so nothing else about the data is assumed."""
+    values = (data.get(name) for name in names) if isinstance(data, Mapping) else ()
+    found = next((value for value in values if isinstance(value, str) and value), None)
+    return found and found[:_MAX_TEXT].encode(errors="replace").decode()
+
+
+def object_in(data: object, name: str) -> Json:
+    value = data.get(name) if isinstance(data, Mapping) else None
+    return value if isinstance(value, Mapping) else {}
+
+
+def action_of(name: str, arguments: Json) -> Action:
+    if mcp := re.fullmatch(r"mcp__(.+?)__(.+)", name):
+        return Action("mcp", "mcp", Tool(mcp[1], mcp[2]) if is_name(mcp[1]) and is_name(mcp[2]) else None)
+    if name == "apply_patch":
+        changes = _PATCHED.findall(text_in(arguments, "command", "input") or "")
+        adds = bool(changes) and all(change == "Add File" for change, _ in changes)
+        return Action(name, "create" if adds else "edit", targets=tuple(path.strip() for _, path in changes))
+    subject, fields = _BUILT_IN.get(name, ("other", ()))
+    text = text_in(arguments, *fields)
+    if subject == "shell":
+        return Action(name, subject, command=text or _from_argv(arguments.get("command")))
+    return Action(name if is_name(name) else "unknown", subject, targets=(text,) if text else ())
+
+
+def _from_argv(argv: object) -> str | None:
+    if not isinstance(argv, list) or not all(isinstance(word, str) for word in argv):
+        return None
+    script = argv[2] if len(argv) == 3 and argv[1] in ("-c", "-lc") else shlex.join(argv)
+    return text_in({"script": script}, "script")

@@ -1,0 +1,63 @@
+"""The part of `import` that takes agents' own session logs."""
+
+import sys
+from collections.abc import Sequence
+from io import BufferedReader
+from pathlib import Path
+from typing import cast
+
+import click
+
+from journal.errors import InputError
+from journal.store import Journal
+from supervisor.config import Config
+from supervisor.reports.keeping import Keeper
+from supervisor.reports.logs import is_log, read_log
+from views.cli import output
+
+_START = 1 << 16
+_RECORDINGS = (".cast", ".cast.gz", ".cast.zst")
+
+
+def sort_files(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The recordings and the logs among files and folders."""
+    recordings, logs = [], []
+    for name in names:
+        if name != "-" and Path(name).is_dir():
+            inside = sorted(str(path) for path in Path(name).rglob("*") if path.is_file())
+            recordings += [file for file in inside if file.endswith(_RECORDINGS)]
+            logs += [file for file in inside if file.endswith(".jsonl") and _is_log(file)]
+        else:
+            (logs if _is_log(name) else recordings).append(name)
+    if not recordings and not logs:
+        raise InputError(f"there are no session logs or recordings in {', '.join(names)}")
+    return recordings, logs
+
+
+def _is_log(name: str) -> bool:
+    if name == "-":
+        return is_log(cast(BufferedReader, sys.stdin.buffer).peek(_START))
+    if not Path(name).is_file():  # a pipe can be read only once
+        return False
+    with open(name, "rb") as file:
+        return is_log(file.read(_START))
+
+
+def import_logs(journal: Journal, config: Config, names: Sequence[str]) -> tuple[set[str], bool]:
+    """Returns the sessions added to, and whether every log could be read. A damaged log holds up no other."""
+    keeper, whole, warnings = Keeper(journal, config, "log"), True, list[str]()
+    with output.progress("Importing logs", len(names)) as advance:
+        for name in names:
+            try:
+                with click.open_file(name, "rb") as file:
+                    keeper.keep(read_log(name, file, warnings))
+            except InputError as error:
+                whole = False
+                output.say(f"agent-journal: {error}")
+            advance(1)
+    for warning in warnings:
+        output.say(f"warning: {warning}")
+    sessions = set(keeper.touched.values())
+    news = f"{output.count(len(keeper.touched), 'tool call')} in {output.count(len(sessions), 'session')}"
+    output.say(f"{output.count(len(names), 'log')}: {f'imported {news}' if sessions else 'nothing new; nothing added'}")
+    return sessions, whole
