@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from views.exports import selection
@@ -50,6 +50,14 @@ class Findings:
         self.retried = _listed(filters.view(db, "denied_then_allowed"))
         self.tools = _listed(filters.view(db, "tool_calls"))
         self.policies = _listed(selection.policies(db, filters))
+
+        sql, values = filters.on_calls()
+        self.coverage = Counter(dict(db.execute(f"SELECT finding, count(*) FROM calls WHERE {sql} GROUP BY 1", values)))
+        self.contradictions = _listed(
+            replace(filters, finding=("ran_although_denied", "command_differs")).view(db, "coverage")
+        )
+        unasked = f"SELECT * FROM calls WHERE {sql} AND finding = 'ran_without_prompt'"
+        self.unasked = _listed(db.execute(f"{unasked} ORDER BY risk != 'high', risk = 'low', time DESC", values))
 
         self.gaps = Listing()
         self.gap_counts: Counter[str] = Counter()

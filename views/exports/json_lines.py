@@ -1,4 +1,4 @@
-"""JSON Lines of sessions, prompts and events in the journal's order, shaped as the listing commands print them."""
+"""JSON Lines of sessions, prompts, reported calls and events in the journal's order, shaped as the listing commands print them."""
 
 import heapq
 from operator import itemgetter
@@ -7,6 +7,8 @@ from typing import TextIO
 import msgspec
 
 from journal.store import Journal
+from supervisor import tables
+from supervisor.calls import Call
 from views.exports import selection
 from views.filters import Filters
 from views.shapes import json_line, prompt_json, session_json
@@ -16,5 +18,8 @@ def write_json_lines(journal: Journal, filters: Filters, out: TextIO) -> None:
     sessions = ({"kind": "session", **session_json(session)} for session in filters.chosen_sessions(journal.db))
     prompts = ({"kind": "prompt", **prompt_json(prompt)} for prompt in filters.prompts(journal.db))
     events = map(msgspec.structs.asdict, selection.events(journal.db, filters))
-    for line in heapq.merge(sessions, prompts, events, key=itemgetter("seq")):
+    sql, values = filters.on_calls()
+    reported = tables.select(journal.db, Call, f"WHERE {sql} ORDER BY seq", *values)
+    calls = ({"kind": "call", **msgspec.structs.asdict(call)} for call in reported)
+    for line in heapq.merge(sessions, prompts, calls, events, key=itemgetter("seq")):
         out.write(json_line(line) + "\n")

@@ -13,6 +13,7 @@ from supervisor.recorder import utc
 from views.exports.assurance import Assurance
 from views.exports.findings import Findings
 from views.filters import Filters
+from views.findings import FINDINGS
 from views.text import visible
 
 
@@ -29,6 +30,7 @@ def write_report(journal: Journal, filters: Filters, assurance: Assurance, out: 
     page = environment.get_template("report.html").generate(
         found=Findings(journal.db, filters),
         filters=filters,
+        findings=FINDINGS,
         assurance=assurance,
         origin=journal.origin,
         made=utc(time.time()),

@@ -10,6 +10,7 @@ from journal.errors import InputError, JournalError
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor import tables, transcript
+from supervisor.calls import Call
 from supervisor.events import Event
 from supervisor.opening import find_prompt, find_session
 from supervisor.pipeline import Launch
@@ -35,6 +36,9 @@ def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
         "argv": _argv(journal, session),
         "steps": steps[:_TIMELINE_PAGE],
         "after": after,
+        "calls": list(
+            tables.select(journal.db, Call, f"WHERE session = ? ORDER BY seq LIMIT {_TIMELINE_PAGE}", session.id)
+        ),
         "more": steps[_TIMELINE_PAGE - 1].seq if len(steps) > _TIMELINE_PAGE else None,
     } | (conversation(journal, session, _place(given, "from")) if session.adapter == KERNEL else {})
 

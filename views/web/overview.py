@@ -31,6 +31,20 @@ class Concern(NamedTuple):
 
 CONCERNS = (
     Concern(
+        "Ran although denied",
+        "The agent reported running what had been refused.",
+        "coverage?finding=ran_although_denied",
+        "calls WHERE finding = 'ran_although_denied'",
+        grave=True,
+    ),
+    Concern(
+        "Ran something other than was shown",
+        "The prompt showed one thing, and the agent reported another.",
+        "coverage?finding=command_differs",
+        "calls WHERE finding = 'command_differs'",
+        grave=True,
+    ),
+    Concern(
         "High-risk requests allowed",
         "Such as deleting, uploading or using secrets.",
         "-/prompts?outcome=allowed&risk=high",
@@ -50,6 +64,12 @@ CONCERNS = (
         "events?kind__in=detector_fault,journal_unwritable,intrusion",
         "events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion')",
         grave=True,
+    ),
+    Concern(
+        "Reported as run with no prompt",
+        "Known only where an agent has the hook, or its logs were imported.",
+        "coverage?finding=ran_without_prompt",
+        "calls WHERE finding = 'ran_without_prompt'",
     ),
     Concern(
         "Waiting for an answer now",

@@ -12,6 +12,7 @@ from datasette.utils import tilde_encode
 from jinja2 import Environment
 from markupsafe import Markup
 
+from views.findings import FINDINGS
 from views.text import visible
 from views.web import catalogue, wording
 from views.web.errors import error_page
@@ -34,7 +35,7 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
     if not _is_ours(datasette):
         return
     env.finalize = _spelled_out
-    env.globals |= {"words": wording, "lists": catalogue.LISTS}
+    env.globals |= {"words": wording, "lists": catalogue.LISTS, "findings": FINDINGS}
     env.filters |= {
         "when": wording.when,
         "clock": wording.clock,
@@ -58,6 +59,8 @@ def render_cell(value: object, column: str, table: str | None, database: str, da
         return _link(database, "sessions", value["value"], value["label"] or value["value"])
     if not isinstance(value, str) or not value:
         return None
+    if column == "finding" and value in FINDINGS:
+        return FINDINGS[value]
     if column in _LINKED and value.isascii() and value.isalnum():
         return _link(database, _LINKED[column], value, value)
     if wording.is_time(value) and column not in ("request", "command", "summary", "target"):

@@ -55,9 +55,13 @@ QUESTIONS = (
     ),
     Question(
         "What could run without any prompt?",
-        "Whatever the agent's own settings permit, which this journal does not see. It shows flags and grants.",
-        {"Permission checks off": "sessions?bypass__notnull=1", "Sessions with no prompt": "sessions?prompts=0"},
-        "gaps",
+        "Whatever the agent's own settings permit. Claude Code and Codex can report each call; of others, flags show.",
+        {
+            "Coverage": "coverage",
+            "Permission checks off": "sessions?bypass__notnull=1",
+            "Sessions with no prompt": "sessions?prompts=0",
+        },
+        "coverage",
     ),
     Question(
         "What might the detector have missed?",

@@ -22,6 +22,7 @@ LABELS = {
     "exited": "Ended",
     "interrupted": "Interrupted",
     "imported": "Imported",
+    "reported": "Reported by the agent",
     "person": "A person",
     "policy": "The policy",
 }
