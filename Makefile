@@ -18,7 +18,7 @@ INSTALLED := .venv/.installed
 .PHONY: test lint demo test-agents test-browser test-install
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

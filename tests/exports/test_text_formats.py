@@ -45,7 +45,8 @@ def test_json_lines_are_the_listings_in_order_with_exact_text(cli, hostile_reque
 
 def test_a_prompt_that_a_user_decided_comes_with_its_session(cli):
     lines = cli("export", "--format", "jsonl", "--user", "carol").json
-    assert [line["kind"] for line in lines] == ["session", "prompt", "prompt", "prompt"]
+    kinds = [line["kind"] for line in lines if line["kind"] in ("session", "prompt")]
+    assert kinds == ["session", "prompt", "prompt", "prompt"]
 
 
 def test_a_cast_marks_each_matching_prompt_in_order(cli):

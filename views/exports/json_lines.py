@@ -1,4 +1,4 @@
-"""JSON Lines of sessions, prompts, reported calls and events in the journal's order, shaped as the listing commands print them."""
+"""JSON Lines of sessions, prompts, reported calls and events, in the journal's order."""
 
 import heapq
 from operator import itemgetter
