@@ -1,6 +1,6 @@
 """A model's share of well-formed tool calls, without and with the plan that its journaled profile gives.
 
-python tests/benchmarks/tool_calls.py openai:MODEL BASE_URL
+python tests/benchmarks/tool_calls.py openai:MODEL BASE_URL MAX_TOKENS
 """
 
 import sys
@@ -12,8 +12,6 @@ from supervisor.kernel.harness import harnessed
 from supervisor.kernel.harness.probes import CALL_PROBES, TOOLS, question
 from supervisor.kernel.ports import open_model
 from supervisor.kernel.ports.constraining import in_plain_text, parsed_reply
-
-MAX_TOKENS = 64
 
 
 def told_only(model):
@@ -35,8 +33,8 @@ def score(label, device):
 
 
 if __name__ == "__main__":
-    name, base_url = sys.argv[1:]
-    bare = Device(open_model(name, base_url, max_tokens=MAX_TOKENS), TOOLS.values())
+    name, base_url, max_tokens = sys.argv[1:]
+    bare = Device(open_model(name, base_url, max_tokens=int(max_tokens)), TOOLS.values())
     planned = harnessed(bare, name)
     print("plan:", dict(planned.plan))
     score("with the plan", planned)
