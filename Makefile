@@ -15,7 +15,7 @@ DEMO_ADAPTERS := generic $(AGENTS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo test-agents test-browser test-install
+.PHONY: test lint demo test-agents test-browser test-install fuzz
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
@@ -39,6 +39,12 @@ test-browser: $(INSTALLED)
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest -v -m install
+
+FUZZ_TARGETS ?= screen pipeline masker asciicast bundle hook log control
+FUZZ_SECONDS ?= 45
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
+	for target in $(FUZZ_TARGETS); do PYTHONPATH=tests nice $(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; done
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(or $(PYTHON),$(error Python 3.11 or later is needed; name one with PYTHON=)) -m venv .venv

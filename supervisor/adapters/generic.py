@@ -39,7 +39,8 @@ _CREDENTIAL = re.compile(
 ASKS_FOR_NAME = re.compile(rf"(?i)^(?!.*(?:{_SECRET_WORDS})).*(?:{_NAME_WORDS})")
 # Programs that write straight to the terminal, over whatever an agent has drawn there.
 _INTRUDER = re.compile(
-    r"(?:\[sudo\] password for \S+|(?:Username|Password) for '\S+'|Enter passphrase for key '.+'|\S+@\S+'s password): $"
+    r"(?:\[sudo\] password for \S+|(?:Username|Password) for '\S+'|Enter passphrase for key '.+'"
+    r"|(?<!\S)(?=\S+@)\S+'s password): $"
     r"|Are you sure you want to continue connecting \(yes/no\S*\)\? $"
 )
 _NOT_ASKED = re.compile(
@@ -49,6 +50,8 @@ _NOT_ASKED = re.compile(
     r"|(?:\(\S+\) )?(?:\[.*\]|\S*@\S*(?: \S+)?|[a-z]+-[\d.]+|[~/]\S*)? ?[$#%❯] |➜ |In \[\d+\]: )"  # typed at a shell
 )
 _EDITOR = re.compile(r"~$|-- (?:INSERT|REPLACE|VISUAL)|\^G (?:Get )?Help|\(END\)")
+_ARGUMENT = re.compile(r'(?<![\w.-])([\w.-]+)"?(?:=|": |: )("[^"]*"|[^\s,)]+)')
+_MAX_QUESTION = 1000  # a wrapped line can fill the scrollback, and these expressions backtrack
 _BORDERS = " │┃║|"
 _ARROW_KEYS = MenuKeys(digits="move", verified=False)
 
@@ -94,16 +97,14 @@ def _with_tool(view: View, sighting: Sighting) -> Sighting:
         subject="mcp",
         question="Call tool",
         tools=(worst(tools), *tools),
-        arguments=tuple(
-            re.findall(r'([\w.-]+)"?(?:=|": |: )("[^"]*"|[^\s,)]+)', "\n".join(lines).partition("mcp__")[2])
-        ),
+        arguments=tuple(_ARGUMENT.findall("\n".join(lines).partition("mcp__")[2])),
         shown="\n".join(lines),
     )
 
 
 def read_intruder(view: View) -> Sighting | None:
     """What is a question whatever else is on the screen."""
-    if found := _INTRUDER.search(view.before_cursor):
+    if found := _INTRUDER.search(view.before_cursor[-_MAX_QUESTION:]):
         return _on_line(view, found[0])
     if view.mode == Mode(echo=False, canonical=True):
         if question := view.before_cursor.strip():
@@ -134,7 +135,7 @@ def _on_cursor_line(view: View) -> Sighting | None:
     text = view.before_cursor
     if not text.strip() or view.text(view.y, view.x).strip(_BORDERS):
         return None
-    sighting = _on_line(view, text[-1000:].lstrip(_BORDERS))
+    sighting = _on_line(view, text[-_MAX_QUESTION:].lstrip(_BORDERS))
     if not sighting or (is_quoted(view, text) and text != "#? "):
         return None
     # Below a live question there are only hints, options, or a status line pinned to the bottom.

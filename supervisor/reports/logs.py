@@ -42,7 +42,9 @@ def _rows(name: str, file: IO[bytes], warnings: list[str]) -> Iterator[Json]:
             raise InputError(f"{name}:{number}: a line may be 64 MiB at most")
         try:
             row = json.loads(line.decode("utf-8-sig", errors="replace")) if line.strip() else None
-        except (ValueError, RecursionError):
+        except RecursionError:
+            raise InputError(f"{name}:{number}: the JSON is nested too deeply") from None
+        except ValueError:
             if file.read(4096).strip():
                 raise InputError(f"{name}:{number}: this is not valid JSON") from None
             warnings.append(f"{name}:{number}: the last line is cut short, and was left for the next import")

@@ -32,7 +32,9 @@ def journal_payload(
 ) -> None:
     try:
         data = json.loads(payload)
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise InputError("a hook's payload was nested too deeply") from None
+    except ValueError:
         raise InputError("a hook's payload was not JSON, or was over 64 MiB") from None
     event, native, name = (text_in(data, field) for field in ("hook_event_name", "session_id", "tool_name"))
     if not native or not (event in ("SessionStart", *_ENDS) or (event in STAGES and name)):

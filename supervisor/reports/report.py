@@ -63,7 +63,7 @@ def object_in(data: object, name: str) -> Json:
 
 
 def action_of(name: str, arguments: Json) -> Action:
-    if mcp := re.fullmatch(r"mcp__(.+?)__(.+)", name):
+    if mcp := re.fullmatch(r"(?s)mcp__(.+?)__(.+)", name):
         return Action("mcp", "mcp", Tool(mcp[1], mcp[2]) if is_name(mcp[1]) and is_name(mcp[2]) else None)
     if name == "apply_patch":
         changes = _PATCHED.findall(text_in(arguments, "command", "input") or "")

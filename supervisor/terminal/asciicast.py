@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Self, TextIO
+from typing import BinaryIO, Self, TextIO
 
 import msgspec
 
@@ -21,6 +21,8 @@ from supervisor.terminal.cast_syntax import CastParser, Damage
 from supervisor.terminal.unpack import PIECE, Unpacked, UnpackError, slices
 
 __all__ = ["Event", "Recording", "write_cast"]
+
+MAX_PIPED = 1 << 30
 
 _Source = Callable[[], Iterator[bytes]]
 
@@ -110,16 +112,25 @@ def _source(name: str) -> _Source:
         if name == "-":
             if sys.stdin is None:
                 raise InputError("-: standard input is closed")
-            return partial(slices, sys.stdin.buffer.read())
+            return _held(name, sys.stdin.buffer)
         status = os.stat(name)
         if stat.S_ISREG(status.st_mode):
             return partial(_file_start, os.path.abspath(name), status.st_size)
         with open(name, "rb") as file:
             if stat.S_ISCHR(status.st_mode) and not file.isatty():
                 return partial(slices, b"")  # /dev/zero and its like never end
-            return partial(slices, file.read())
+            return _held(name, file)
     except OSError as error:
         raise _unreadable(name, error) from None
+
+
+def _held(name: str, pipe: BinaryIO) -> _Source:
+    pieces, size = list[bytes](), 0
+    while piece := pipe.read(PIECE):
+        pieces.append(piece)
+        if (size := size + len(piece)) > MAX_PIPED:
+            raise InputError(f"{name}: a piped recording may be {MAX_PIPED >> 20:,} MiB at most; give it as a file")
+    return partial(iter, pieces)
 
 
 def _file_start(path: str, size: int) -> Iterator[bytes]:

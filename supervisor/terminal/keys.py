@@ -37,7 +37,8 @@ def split_keys(data: str) -> list[Key]:
 
 def cut_short(data: str) -> int:
     """Where a sequence begins that the next read may complete, or the length of the data if there is none."""
-    found = _CUT_SHORT.search(data) if "\x1b" in data else None
+    after_pastes = data.rfind("\x1b[201~") + 1  # or each opening would be followed to that same end
+    found = _CUT_SHORT.search(data, after_pastes) if "\x1b" in data else None
     return found.start() if found else len(data)
 
 

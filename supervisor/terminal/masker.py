@@ -17,7 +17,7 @@ _BLOCKS = (16384, 1024)  # a flood is searched in large blocks, and a block with
 _OVERLAP = 256  # a secret may be wrapped over the cut between two blocks
 _OVERWRITE = re.compile(r"\r[^\r\n]")
 _MASKS = re.compile(f"{MASK}(?:[{MASK} ]*{MASK})?")
-_LINE_BREAK = re.compile(r"(\r*\n)")
+_LINE_BREAK = re.compile(r"(?<!\r)(\r*\n)")
 
 
 class Masker:
