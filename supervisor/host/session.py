@@ -66,7 +66,10 @@ class Job(NamedTuple):
 def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -> int:
     """Returns the program's exit status. Nothing is started unless its start could be journalled."""
     adapter, program, terminal = find_adapter(job.adapter, job.argv[0]), locate(job.argv[0]), Terminal()
-    signer, journal = Signer.load(places.signing_key()), open_to_write(job.journal)
+    key_is_new = not (key := places.signing_key()).exists()
+    signer, journal = Signer.load(key), open_to_write(job.journal)
+    if key_is_new and journal.db.execute("SELECT 1 FROM checkpoints LIMIT 1").fetchall():
+        terminal.tell(f"the signing key {key} was missing, so a new one signs this journal from now on")
     start = _start(job, adapter, program, terminal.size())
     environment = {"TERM": "xterm-256color", **os.environ, SESSION_VARIABLE: start.session}
     environment["AGENT_JOURNAL"] = str(journal.path)  # for the agent's hooks
