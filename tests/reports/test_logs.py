@@ -69,3 +69,9 @@ def test_a_call_known_from_a_hook_is_not_counted_again(cli):
     cli("hook", "claude", input=json.dumps(known))
     cli("import", TESTDATA / "native/claude/session.jsonl")
     assert sorted(calls(cli)) == EXPECTED["claude"]
+
+
+def test_an_empty_log_holds_up_no_other(cli, tmp_path):
+    (empty := tmp_path / "empty.jsonl").touch()
+    cli("import", empty, TESTDATA / "native/claude/session.jsonl")
+    assert calls(cli) == EXPECTED["claude"]

@@ -40,7 +40,9 @@ def _is_log(name: str) -> bool:
     if not Path(name).is_file():  # a pipe can be read only once
         return False
     with open(name, "rb") as file:
-        return is_log(file.read(_START))
+        start = file.read(_START)
+    # One that nothing has been written to yet must not spoil `import *.jsonl`.
+    return is_log(start) if start else name.endswith(".jsonl")
 
 
 def import_logs(journal: Journal, config: Config, names: Sequence[str]) -> tuple[set[str], bool]:
