@@ -128,6 +128,7 @@ class Agent:
         return {self.pid}
 
     def close(self) -> None:
+        os.kill(self.monitor, signal.SIGKILL)  # or it would take the closing of the PTY for our death
         os.close(self.changes)
         self._process.fileobj.close()
         self._process.wait()
@@ -165,9 +166,8 @@ def _adopt_orphans() -> None:
 
 def _monitor(agent: int, kept: tuple[int, ...], rescue: Rescue | None) -> None:
     def hang_up(*_: object) -> NoReturn:
-        with suppress(OSError):
-            os.killpg(agent, signal.SIGHUP)
-            os.killpg(agent, signal.SIGCONT)
+        signal_groups([agent], signal.SIGHUP)
+        signal_groups([agent], signal.SIGCONT)
         if rescue:
             rescue.action()
         os._exit(0)
@@ -185,7 +185,11 @@ def _monitor(agent: int, kept: tuple[int, ...], rescue: Rescue | None) -> None:
         if not os.WIFSTOPPED(status):
             break
         os.write(kept[0], status.to_bytes(4))
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):  # late keys will signal us
+        signal.signal(number, signal.SIG_IGN)
     with suppress(OSError):  # or our exit would hang up on what the agent left running
         os.tcsetpgrp(0, os.getpid())
-    os.write(kept[0], status.to_bytes(4))
+    with suppress(BrokenPipeError):
+        os.write(kept[0], status.to_bytes(4))
+    while True:  # the host may yet be killed before it has given the terminal back
+        signal.pause()
