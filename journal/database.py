@@ -20,6 +20,11 @@ from journal.locking import begin_immediate, execute_when_free, primary_code
 
 RUN_VERIFY = "run `agent-journal verify`"
 _WAL_BYTES_KEPT = 16 * 1024 * 1024
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class JournalLost(StorageError):
+    """The journal is damaged or gone, which waiting will not mend."""
 
 
 class Database:
@@ -32,6 +37,7 @@ class Database:
         self._write = write
         self._timeout = timeout
         self._wal = Path(f"{path}-wal")
+        self._sidecars = self._wal, Path(f"{path}-shm")
         self._turn = threading.RLock()
         self._writing = False
         self._made_sidecars = False
@@ -209,7 +215,7 @@ class Database:
         # WAL comes after the schema, so that the mark of a journal is always in the main file.
         execute_when_free(self.connection, "PRAGMA journal_mode = WAL", self._timeout)
         self._format(self.connection)  # the first read opens the WAL file
-        self._files = self._identify_files()
+        self._file_id, self._sidecar_ids = _identify(self.path), list(map(_identify, self._sidecars))
 
     def _migrate(self) -> None:
         migrate = schema.migrator(self.connection)
@@ -228,18 +234,31 @@ class Database:
         finally:
             self.connection.rollback()
 
-    def _identify_files(self) -> list[tuple[int, int]]:
-        return [(status.st_dev, status.st_ino) for status in (self.path.stat(), self._wal.stat())]
-
     def _require_same_files(self) -> None:
         """SQLite would go on committing to a file that has no name any more, and report success."""
-        with self.reporting("write", OSError), suppress(FileNotFoundError):
-            if self._identify_files() == self._files:
+        with self.reporting("write", OSError):
+            same_file = _identify(self.path) == self._file_id
+            same_sidecars = list(map(_identify, self._sidecars)) == self._sidecar_ids
+            if same_file and same_sidecars and self.path.stat().st_size:
                 return
-        raise StorageError(f"cannot write the journal {self.path}: it was deleted or replaced while in use")
+        if same_sidecars and not same_file:
+            self._take_sidecars_along()
+        raise JournalLost(
+            f"cannot write the journal {self.path}: it was deleted or replaced while in use; start a new session"
+        )
+
+    def _take_sidecars_along(self) -> None:
+        """The WAL's pages belong in our file, wherever it went, and would spoil any other that takes its name."""
+        with suppress(OSError, sqlite3.Error):
+            [(busy, _, _)] = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            for sidecar, ours in zip(self._sidecars, self._sidecar_ids, strict=True):
+                if not busy and _identify(sidecar) == ours:
+                    sidecar.unlink()
 
     def _failure(self, action: str, error: Exception) -> StorageError:
-        return StorageError(f"cannot {action} the journal {self.path}: {self._cause(error)}")
+        damaged = isinstance(error, sqlite3.Error) and primary_code(error) in _DAMAGE
+        kind = JournalLost if damaged else StorageError
+        return kind(f"cannot {action} the journal {self.path}: {self._cause(error)}")
 
     def _cause(self, error: Exception) -> str:
         if not isinstance(error, sqlite3.Error):
@@ -247,13 +266,21 @@ class Database:
         match primary_code(error):
             case sqlite3.SQLITE_BUSY:
                 return f"another process kept it locked for more than {self._timeout:g} s"
-            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            case code if code in _DAMAGE:
                 return f"it is damaged ({error}); {RUN_VERIFY}"
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
                 return f"{error}; check the permissions of the file and its folder"
             case sqlite3.SQLITE_IOERR:
                 return f"{error} ({error.sqlite_errorname}); the disk may be full or failing"
         return str(error)
+
+
+def _identify(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _create_if_missing(path: Path) -> None:

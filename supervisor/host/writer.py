@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from journal.database import JournalLost
 from journal.errors import JournalError
 from journal.records import Entry, Gap, Output
 from journal.signing import Signer
@@ -34,6 +35,7 @@ class Writer:
         self._changed = threading.Condition()
         self._working = threading.Lock()
         self._closing = False
+        self._hopeless_tries = 0
         self._thread = threading.Thread(target=self._run, name="journal writer", daemon=True)
 
     def start(self) -> None:
@@ -70,9 +72,11 @@ class Writer:
         """Commit the rest and sign it. Returns what went wrong, if anything did."""
         if not self._thread.is_alive():
             self.run_in_background()
-        if not self.settle(timeout):
-            return f"the end of this session could not be stored: {self.failure or 'the journal is busy'}"
         with self._changed:
+            tries = self._hopeless_tries
+            self._changed.wait_for(lambda: not self._waiting or self._hopeless_tries > tries, timeout)
+            if self._waiting:
+                return f"the end of this session could not be stored: {self.failure or 'the journal is busy'}"
             self._closing = True
             self._changed.notify_all()
         self._thread.join()
@@ -116,6 +120,9 @@ class Writer:
         except Exception as error:
             self.failure = str(error) if isinstance(error, JournalError) else f"{type(error).__name__} in the writer"
             self._failing_since = began if self._failing_since is None else self._failing_since
+            with self._changed:
+                self._hopeless_tries += isinstance(error, JournalLost)
+                self._changed.notify_all()
         with suppress(BlockingIOError):
             os.write(self._notify, b".")
         if self.failure:
