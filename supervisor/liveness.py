@@ -42,8 +42,13 @@ class HostLock:
         os.write(self._fd, msgspec.json.encode(address))
 
     def release(self) -> None:
-        self.path.unlink(missing_ok=True)
+        _discard(self.path)
         os.close(self._fd)
+
+
+def _discard(lock: Path) -> None:
+    with suppress(OSError):  # a free lock that stays, as in a read-only folder, misleads nobody
+        lock.unlink()
 
 
 def is_hosted(journal: Path, session: str) -> bool:
@@ -95,7 +100,7 @@ def record_interruptions(journal: Journal) -> None:
                 socket = Path(msgspec.json.decode(lock.read_bytes(), type=Address).socket)
                 if socket.name == session.id and socket.is_socket():
                     socket.unlink()
-            lock.unlink(missing_ok=True)
+            _discard(lock)
 
 
 def show_interruptions(journal: Journal) -> None:
