@@ -46,6 +46,11 @@ fuzz: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
 	for target in $(FUZZ_TARGETS); do PYTHONPATH=tests nice $(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; done
 
+.PHONY: soak
+soak: $(INSTALLED)
+	PYTHONPATH=tests $(BIN)/python -m survival.soak $(SOAK)
+	SOAK_LOCK_SECONDS=60 $(BIN)/pytest -q tests/survival
+
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(or $(PYTHON),$(error Python 3.11 or later is needed; name one with PYTHON=)) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e '.[dev]'

@@ -1,0 +1,58 @@
+"""Faults in what a host relies on besides the journal."""
+
+import sys
+
+from survival.supervised import assert_sound, outcomes, records
+
+from supervisor import places
+
+# Only this process's idea of the time of day moves.
+WITH_A_SHIFTED_CLOCK = """
+import pathlib, sys, time
+shift, real = pathlib.Path(sys.argv.pop(1)), time.time
+time.time = lambda: real() + int(shift.readlink().name)
+from views.cli import main
+main()
+"""
+YEAR = 366 * 86400
+
+
+def test_a_clock_that_jumps_changes_only_the_times_of_day(supervised, tmp_path):
+    def shift_by(seconds):
+        (tmp_path / "next").symlink_to(str(seconds))
+        (tmp_path / "next").replace(tmp_path / "shift")
+
+    shift_by(0)
+    launcher = sys.executable, "-c", WITH_A_SHIFTED_CLOCK, tmp_path / "shift"
+    with supervised.asking("make a", "git status", "make b", "git log", launcher=launcher) as terminal:
+        shift_by(YEAR)
+        terminal.send("1")
+        terminal.wait_until(lambda: len(records("evaluation")) == 3)
+        shift_by(-YEAR)
+        supervised.is_allowed("1111")
+        assert supervised.end() == 143
+    start, (first, _, third, _) = records("session_started")[0], records("decision")
+    assert third.time < start.time < first.time
+    assert start.at < first.at < third.at
+    assert outcomes() == ["allowed"] * 4
+    assert_sound()
+
+
+def test_a_lost_key_is_replaced_aloud_and_old_checkpoints_still_verify(supervised, cli):
+    with supervised.asking("make") as terminal:
+        old_key = cli("key").stdout.strip()
+        places.signing_key().unlink()
+        supervised.is_allowed()
+        assert supervised.end() == 143
+        assert b"signing key" not in terminal.raw
+    assert "signing key" in cli("run", "--", "true").stderr
+    assert old_key in cli("verify").stderr
+    assert cli("run", "--", "true").stderr == ""
+
+
+def test_a_damaged_key_starts_nothing(cli):
+    places.signing_key().parent.mkdir(parents=True)
+    places.signing_key().write_text("half a k")
+    result = cli("run", "--", "echo", "started", check=False)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "restore it from a backup" in result.stderr
