@@ -15,7 +15,7 @@ DEMO_ADAPTERS := generic $(AGENTS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo test-agents test-browser test-install fuzz
+.PHONY: test lint demo test-agents test-browser test-install fuzz soak bench fuzz
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
@@ -46,10 +46,13 @@ fuzz: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check atheris
 	for target in $(FUZZ_TARGETS); do PYTHONPATH=tests nice $(BIN)/python -m fuzz.run $$target $(FUZZ_SECONDS) || exit; done
 
-.PHONY: soak
 soak: $(INSTALLED)
 	PYTHONPATH=tests $(BIN)/python -m survival.soak $(SOAK)
 	SOAK_LOCK_SECONDS=60 $(BIN)/pytest -q tests/survival
+
+bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'asciinema==2.4.*' 'eventsourcing==9.5.*'
+	$(BIN)/python tests/benchmarks/bench.py $(BENCH)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(or $(PYTHON),$(error Python 3.11 or later is needed; name one with PYTHON=)) -m venv .venv
