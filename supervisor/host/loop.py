@@ -28,6 +28,7 @@ from supervisor.terminal.tokens import Aligner
 _FORWARDED = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
 _READ = 65536
 _BACKLOG = 1 << 18  # bytes for either side, beyond which the other is made to wait
+_MAX_UNREAD_KEYS = 4 << 20  # a client is not made to wait, so beyond this it is disconnected
 # Nothing announces a change of terminal mode, so it is looked for after output and keys, and never while idle.
 _MODE_CHECKS = (0.004, 0.05, 0.3, 1.0)
 
@@ -130,6 +131,9 @@ class Host:
         gate.pump(self._clock())
 
     # For clients
+
+    def is_swamped(self) -> bool:
+        return self._gate.backlog > _MAX_UNREAD_KEYS
 
     def press(self, pressed: list[keys.Key], decider: Decider) -> None:
         self._check_mode()

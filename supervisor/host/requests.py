@@ -35,6 +35,7 @@ Step = Callable[[float], bool]  # tried on every turn of the loop, until it retu
 
 
 class Controlled(Protocol):
+    def is_swamped(self) -> bool: ...
     def press(self, keys: list[Key], decider: Decider) -> None: ...
     def resize_for_viewer(self, columns: int, rows: int) -> None: ...
     def stop(self, grace: float) -> None: ...
@@ -109,6 +110,8 @@ class Requests:
                 self.viewers[client] = Keyboard()
                 client.reply(Reply())
                 client.send(repaint(self._pipeline.detector.screen).encode())
+            case protocol.Typed() if self._host.is_swamped():
+                client.closed = True
             case protocol.Typed() if client in self.viewers:
                 careful = self._pipeline.detector.current is not None
                 self._host.press(self.viewers[client].feed(self._clock(), request.data, careful), _at_terminal(client))

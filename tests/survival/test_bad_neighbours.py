@@ -70,6 +70,14 @@ def test_agents_that_never_read_or_close_their_terminal(detached, cli, journal_p
     assert_sound()
 
 
+def test_a_client_cannot_pile_up_keys_that_the_agent_never_reads(detached, journal_path):
+    session, _ = detached("stty raw -echo; echo ready; exec sleep 600")
+    with Connection(journal_path, session) as typist, pytest.raises(ConnectionError):
+        typist.ask(protocol.Attach(80, 24))
+        typist.socket.settimeout(60)
+        typist.socket.sendall(protocol.encode(protocol.Typed(b"\x1b[200~" + b"x" * 32000 + b"\x1b[201~")) * 250)
+
+
 def test_children_left_behind_keep_neither_the_host_nor_its_lock(journal_path, tmp_path):
     script = f"trap '' HUP; sleep 600 & echo $! > {tmp_path}/child; while echo more; do sleep 0.01; done & exit 3"
     try:
