@@ -143,6 +143,12 @@ class State:
         if session is None:
             return
         session.records = record.n
+        if type(record) is not records.Output:  # most records, and they change only the session's times
+            self._change(session, record, data)
+        if session.status == "running" and record.source != "reported":
+            session.updated, session.seconds = record.time, record.at
+
+    def _change(self, session: Session, record: AnyRecord, data: bytes | None) -> None:
         if isinstance(record, records.SessionEnded):
             self._end(session, record)
         elif isinstance(record, records.AgentVersion):
@@ -164,8 +170,6 @@ class State:
         elif isinstance(record, Settling) and (settled := self.prompts.get(record.prompt)):
             _settle(settled, record)
             self._track(settled)
-        if session.status == "running" and record.source != "reported":
-            session.updated, session.seconds = record.time, record.at
 
     def _ask(self, session: Session, record: records.Prompt, data: bytes | None) -> None:
         prompt = self.prompts.get(record.prompt)

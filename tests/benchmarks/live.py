@@ -27,7 +27,13 @@ RECORDERS = {
 if sys.platform == "linux" and shutil.which("script"):
     RECORDERS["script"] = lambda argv: ["script", "-qec", shlex.join(argv), Path.home() / "typescript"]
 
-ECHO = "import os, tty\ntty.setraw(0)\nos.write(1, b'ready')\nwhile (key := os.read(0, 1)) != b'.': os.write(1, key)"
+ECHO = r"""
+import os, tty
+tty.setraw(0)
+os.write(1, b"ready")
+for count, key in enumerate(iter(lambda: os.read(0, 1), b"."), 1):
+    os.write(1, key if count % 80 else key + b"\r\n")
+"""
 # Aider's dialog, from an agent that times the wait for its answer and prints a build log in between.
 ASKER = r"""
 import os, random, sys, time
