@@ -120,7 +120,7 @@ def host() -> None:
         process, memory = psutil.Process(terminal.process.pid), {}
         for name in ("at the start", "after 90 MB", "after 1 GB"):
             if memory:
-                os.write(terminal.fd, b"\r")
+                os.write(terminal.fd, b"carry on with it\r")
             terminal.read_until(b"paused")
             time.sleep(2)
             memory[name] = process.memory_info().rss / 1e6
@@ -129,7 +129,7 @@ def host() -> None:
         time.sleep(10)
         show("A host's CPU over 10 silent seconds", {"used": (sum(process.cpu_times()[:2]) - before) * 1000}, "ms")
         show("A host's memory", memory, "MB")
-        os.write(terminal.fd, b"\r")
+        os.write(terminal.fd, b"carry on with it\r")
         terminal.finish()
 
 
