@@ -32,6 +32,9 @@ class _Host:
     def press(self, keys, decider) -> None:
         self.pipeline.press(self.now, keys, decider)
 
+    def is_swamped(self):
+        return False
+
     def resize_for_viewer(self, columns: int, rows: int) -> None:
         self.pipeline.resize(self.now, *fitting_size(columns, rows))
 
