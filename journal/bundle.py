@@ -1,5 +1,6 @@
 """The lines of an evidence bundle, and writing them. docs/evidence.md defines the format."""
 
+import base64
 import hashlib
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
@@ -53,7 +54,7 @@ class Manifest(Line, tag="manifest"):
     sessions: int
     records: int
     digest: str  # of every line before it, and so of each session's count
-    signature: bytes = b""
+    signature: str = ""  # base64, kept as text because msgspec would accept several spellings of it
 
     def signed_text(self) -> bytes:
         """Its second line is no number, so it can never pass for a checkpoint."""
@@ -97,7 +98,7 @@ def write(
         manifest.sessions += 1
         manifest.records += count
     manifest.digest = digest.hexdigest()
-    manifest.signature = signer.sign(manifest.signed_text())
+    manifest.signature = base64.b64encode(signer.sign(manifest.signed_text())).decode()
     put(manifest)
 
 

@@ -17,7 +17,7 @@ from journal.bundle import MAX_LINE_BYTES, VERSION, Header, Link, Manifest, Reco
 from journal.content import SALT_BYTES, salted_hash
 from journal.erasure import Absences
 from journal.errors import InputError
-from journal.signing import Checkpoint, VerifierKey
+from journal.signing import Checkpoint, VerifierKey, from_base64
 from journal.store import UNDECODABLE
 
 MAX_PROBLEMS = 10
@@ -225,7 +225,7 @@ class _Audit:
 
     def _check_manifest(self, manifest: Manifest) -> None:
         report = self._report
-        if not self._key.verifies(manifest.signature, manifest.signed_text()):
+        if not self._key.verifies(from_base64(manifest.signature), manifest.signed_text()):
             self._fail("the manifest was altered: its signature does not hold")
         elif (manifest.sessions, manifest.records) != (report.sessions, report.records):
             self._fail(

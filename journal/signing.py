@@ -57,7 +57,7 @@ class Checkpoint(NamedTuple):
             raise InputError("not a checkpoint: expected an origin, a size, a root hash, a blank line and a signature")
         if not _SIZE.fullmatch(lines[1]):
             raise InputError("not a checkpoint: its second line is not a number of records")
-        root = _from_base64(lines[2])
+        root = from_base64(lines[2])
         if len(root) != HASH_BYTES:
             raise InputError("not a checkpoint: its third line is not a SHA-256 hash in base64")
         signatures = tuple(_parse_signature(line) for line in signature_lines.split("\n"))
@@ -73,7 +73,7 @@ class VerifierKey(NamedTuple):
         match = _VERIFIER_KEY.fullmatch(text.removeprefix("\ufeff").strip())
         if not match or not match[1].isprintable():
             raise InputError("not a verifier key: expected NAME+ID+KEY, as `agent-journal key` prints it")
-        material = _from_base64(match[3])
+        material = from_base64(match[3])
         if material[:1] != _ED25519 or len(material) != 1 + _KEY_BYTES:
             raise InputError("not a verifier key: its last part is not an Ed25519 public key")
         key = cls(match[1], material[1:])
@@ -169,7 +169,7 @@ def _create_key(path: Path) -> None:
 
 def _parse_signature(line: str) -> Signature:
     match = _SIGNATURE_LINE.fullmatch(line)
-    if not match or len(material := _from_base64(match[2])) <= _KEY_ID_BYTES:
+    if not match or len(material := from_base64(match[2])) <= _KEY_ID_BYTES:
         raise InputError("not a checkpoint: a signature line should be an em dash, a key's name and base64")
     return Signature(match[1], material[:_KEY_ID_BYTES], material[_KEY_ID_BYTES:])
 
@@ -178,9 +178,10 @@ def _to_base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _from_base64(text: str) -> bytes:
+def from_base64(text: str) -> bytes:
     """Empty if the text is not base64, which every caller refuses for its length."""
     try:
-        return base64.b64decode(text, validate=True)
+        data = base64.b64decode(text, validate=True)
     except ValueError:
         return b""
+    return data if base64.b64encode(data).decode() == text else b""  # unused bits would allow a second spelling

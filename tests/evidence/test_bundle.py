@@ -186,3 +186,9 @@ def test_the_command_needs_only_the_bundle(cli, journal, signer, scratch_home, t
 def test_what_is_not_a_bundle(data):
     with pytest.raises(InputError):
         check(data)
+
+
+def test_a_signature_has_only_one_spelling(journal):
+    data = bundle_of(journal)
+    at = data.rindex(parsed(data)[-1]["signature"].encode()) + 85  # before the padding, with four unused bits
+    assert check(data[:at] + bytes([data[at] + 1]) + data[at + 1 :]).problems
