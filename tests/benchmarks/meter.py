@@ -1,5 +1,6 @@
-"""What the benchmarks share: a scratch home, a bare PTY, and figures."""
+"""What the benchmarks share: a scratch home, a bare PTY, a long recording, and figures."""
 
+import json
 import os
 import select
 import statistics
@@ -61,6 +62,17 @@ class Pty:
         os.close(self.fd)
         assert self.process.wait() == 0, output[-300:]
         return output
+
+
+def write_recording(path: Path, prompts: int, reads: int) -> None:
+    with path.open("w") as out:
+        print(json.dumps({"version": 2, "width": 120, "height": 40, "timestamp": 1_700_000_000}), file=out)
+        for prompt in range(prompts):
+            for read in range(reads):
+                lines = "".join(f"\x1b[32mok\x1b[0m {prompt}.{read}.{line} {'building ' * 7}\r\n" for line in range(50))
+                print(json.dumps([10 * prompt + read / 1000, "o", lines]), file=out)
+            for after, code, text in ((1, "o", f"Step {prompt}? [y/N] "), (2, "i", "y\r"), (3, "o", "y\r\n")):
+                print(json.dumps([10 * prompt + after, code, text]), file=out)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -11,7 +11,7 @@ import history
 import pyte
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
-from meter import COMMAND, CORPUS, medians, scratch, seconds, show
+from meter import COMMAND, CORPUS, medians, scratch, seconds, show, write_recording
 
 from journal import records
 from journal.records import Entry
@@ -124,7 +124,7 @@ def growth() -> None:
     """A usual job is a 3 MB recording, or a journal of 20,000 records."""
     for scale in (1, 10):
         with scratch() as folder:
-            write_recording(folder / "long.cast", 30 * scale)
+            write_recording(folder / "long.cast", 30 * scale, reads=25)
             history.make(many := folder / "many.db", 20_000 * scale)
             jobs = {
                 "import": ["import", folder / "long.cast"],
@@ -135,17 +135,6 @@ def growth() -> None:
             costs = {name: cost(words) for name, words in jobs.items()}
         show(f"Time at {scale}x", {name: time for name, (time, _) in costs.items()}, "s")
         show(f"Peak memory at {scale}x", {name: memory for name, (_, memory) in costs.items()}, "MB")
-
-
-def write_recording(path: Path, prompts: int) -> None:
-    with path.open("w") as out:
-        print(json.dumps({"version": 2, "width": 120, "height": 40, "timestamp": 1_700_000_000}), file=out)
-        for prompt in range(prompts):
-            for read in range(25):
-                lines = "".join(f"\x1b[32mok\x1b[0m {prompt}.{read}.{line} {'building ' * 7}\r\n" for line in range(50))
-                print(json.dumps([10 * prompt + read / 1000, "o", lines]), file=out)
-            for after, code, text in ((1, "o", f"Step {prompt}? [y/N] "), (2, "i", "y\r"), (3, "o", "y\r\n")):
-                print(json.dumps([10 * prompt + after, code, text]), file=out)
 
 
 # A child's peak memory starts at its parent's, so a small process has to start the command.
