@@ -42,6 +42,7 @@ class Database:
         self._writing = False
         self._made_sidecars = False
         self._descriptor: int | None = None
+        self._last_seen = 0, 0  # the schema's version, and the size below which the file cannot have shrunk
         with self.reporting("open", OSError):
             if write:
                 _create_if_missing(path)
@@ -110,6 +111,7 @@ class Database:
             try:
                 with self.reporting("write", OSError):
                     begin_immediate(self.connection, self._wal, self._timeout)
+                self._require_not_overwritten()
                 self._writing = True
                 yield
                 self._require_same_files()
@@ -243,7 +245,20 @@ class Database:
                 return
         if same_sidecars and not same_file:
             self._take_sidecars_along()
-        raise JournalLost(
+        raise self._replaced()
+
+    def _require_not_overwritten(self) -> None:
+        """`cp` keeps the file's identity. But a backup is smaller, and only VACUUM, a change of schema, shrinks one."""
+        names = "schema_version", "page_count", "page_size"
+        version, pages, page_size = (self.connection.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
+        with self.reporting("write", OSError):
+            size = self.path.stat().st_size
+        if version <= self._last_seen[0] and size < self._last_seen[1]:
+            raise self._replaced()
+        self._last_seen = version, min(size, pages * page_size)
+
+    def _replaced(self) -> JournalLost:
+        return JournalLost(
             f"cannot write the journal {self.path}: it was deleted or replaced while in use; start a new session"
         )
 

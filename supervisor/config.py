@@ -14,7 +14,6 @@ from journal.records import ContentMode
 from supervisor import places
 from supervisor.adapters.patterns import Pattern
 from supervisor.adapters.registry import find_adapter
-from supervisor.config_errors import explain, line_of
 from supervisor.policy.rules import Policy, Some, Text
 from supervisor.state import KERNEL
 from supervisor.terminal.secrets import compile_linear
@@ -57,6 +56,8 @@ def load_config(path: Path | None) -> Config:
     path = path or places.default_config()
     import tomllib
 
+    from supervisor.config_errors import explain
+
     text = _read(path)
     try:
         config = msgspec.convert(tomllib.loads(text), Config)
@@ -75,6 +76,8 @@ def load_config(path: Path | None) -> Config:
 
 
 def _mistake(path: Path, text: str, key: str, problem: str) -> InputError:
+    from supervisor.config_errors import line_of
+
     return InputError(f"{path}:{line_of(text, key)}: {key}: {problem}")
 
 

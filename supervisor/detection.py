@@ -100,6 +100,7 @@ class Detector:
         self._candidate: tuple[str, float] | None = None  # a signature, and since when it has been on screen
         self._answered: Occurrence | None = None  # the last one, while its text could still be taken for a new one
         self._lingering: tuple[int, str | None, Row | None] | None = None
+        self._last_read: tuple[tuple[int, int] | None, Sighting | None] = None, None
         self._faults: set[tuple[str, str]] = set()
 
     # Inputs. Times never go back.
@@ -228,7 +229,9 @@ class Detector:
     def _sight(self) -> Sighting | None:
         view = View(self.screen, self.mode)
         try:
-            sighting = self._reader.read(view)
+            if self._last_read[0] != (state := (self.version, self.position)):  # a key usually finds it read already
+                self._last_read = state, self._reader.read(view)
+            sighting = self._last_read[1]
             if self.current and (not sighting or sighting.patience > self.current.sighting.patience):
                 sighting = reading.typed_after(view, self.current.sighting) or sighting
         except Exception as error:

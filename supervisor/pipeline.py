@@ -25,7 +25,7 @@ from supervisor.terminal.secrets import Secrets
 # Reads are masked in bursts, so that a secret is seen whole however the kernel cut it up.
 _PAUSE, _BURST = 0.005, 0.05
 _PAUSE_IN_WORD, _BURST_IN_WORD = 0.06, 0.25
-_BURST_CHARACTERS = 1 << 18
+_BURST_CHARACTERS = 1 << 19
 _KEYFRAME_CHARACTERS = 1 << 20
 
 

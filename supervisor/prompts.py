@@ -8,8 +8,7 @@ import msgspec
 from journal.records import Entry, Prompt, PromptText, SessionStarted, Tool
 from supervisor.adapters.sighting import Command, Sighting
 from supervisor.detection import Asked, Occurrence
-from supervisor.risk import Rating, rate_command, rate_file
-from supervisor.shell import readings
+from supervisor.risk.rating import Rating
 from supervisor.terminal.secrets import MASK
 from supervisor.tools import is_name, named_tools, rate_tool, worst
 
@@ -45,6 +44,8 @@ def rate(sighting: Sighting, workspace: str | None) -> Rating:
     if sighting.subject == "shell" and (command := sighting.command):
         return _rate_command(command, workspace)
     if sighting.subject in ("create", "edit", "read"):
+        from supervisor.risk.files import rate_file
+
         return rate_file(sighting.subject, sighting.target, workspace)
     if identities := _identities(sighting):
         # A name among the arguments is not the call, but it may raise the risk.
@@ -54,6 +55,9 @@ def rate(sighting: Sighting, workspace: str | None) -> Rating:
 
 @lru_cache(maxsize=8)
 def _rate_command(command: Command, workspace: str | None) -> Rating:
+    from supervisor.risk.commands import rate_command
+    from supervisor.shell import readings
+
     texts, complete = readings(command.text, command.segments)
     return rate_command(texts, workspace, command.partial or not complete)
 

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from supervisor.adapters import generic
 from supervisor.adapters.base import Adapter
@@ -20,8 +21,11 @@ class Reader:
     def __init__(self, adapter: Adapter, patterns: Sequence[Pattern]) -> None:
         self._adapter = adapter
         self._patterns = Patterns(patterns)
-        cues = [cue.pattern.removeprefix("(?i)") for cue in (adapter.cue, generic.ADAPTER.cue) if cue]
-        self.cue = re.compile("|".join(dict.fromkeys(cues)), re.IGNORECASE)
+
+    @cached_property
+    def cue(self) -> re.Pattern[str]:
+        cues = [cue.pattern.removeprefix("(?i)") for cue in (self._adapter.cue, generic.ADAPTER.cue) if cue]
+        return re.compile("|".join(dict.fromkeys(cues)), re.IGNORECASE)
 
     def read(self, view: View) -> Sighting | None:
         sighting = generic.read_intruder(view) or self._adapter.read(view)

@@ -8,17 +8,19 @@ import msgspec
 
 from journal.errors import InputError, JournalError
 from supervisor.host.process import CannotStart
+from supervisor.recorder import storable
 
 _FAILED = 125
 
 
-class _Report(msgspec.Struct):
+class Report(msgspec.Struct):
     status: int
     text: str  # the session's id, or what went wrong
+    notice: str = ""
 
 
-def detach(host: Callable[[Callable[[str], None]], object]) -> tuple[int, str]:
-    """Calls `host` in a daemon, with a function to call once it has started. Returns a status and its text."""
+def detach(host: Callable[[Callable[[str, str], None]], object]) -> Report:
+    """Calls `host` in a daemon, with a function to call once it has started."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
         _daemon(host, writing)
@@ -26,13 +28,12 @@ def detach(host: Callable[[Callable[[str], None]], object]) -> tuple[int, str]:
     with open(reading, "rb") as pipe:
         line = pipe.readline()
     os.waitpid(child, 0)
-    report = msgspec.json.decode(line, type=_Report) if line else _Report(_FAILED, "the supervisor died as it started")
-    return report.status, report.text
+    return msgspec.json.decode(line, type=Report) if line else Report(_FAILED, "the supervisor died as it started")
 
 
-def _daemon(host: Callable[[Callable[[str], None]], object], pipe: int) -> NoReturn:
-    def report(status: int, text: str) -> None:
-        os.write(pipe, msgspec.json.encode(_Report(status, text.encode(errors="replace").decode())) + b"\n")
+def _daemon(host: Callable[[Callable[[str, str], None]], object], pipe: int) -> NoReturn:
+    def report(status: int, text: str, notice: str = "") -> None:
+        os.write(pipe, msgspec.json.encode(Report(status, storable(text), storable(notice))) + b"\n")
 
     try:
         os.setsid()
@@ -40,7 +41,7 @@ def _daemon(host: Callable[[Callable[[str], None]], object], pipe: int) -> NoRet
             null = os.open(os.devnull, os.O_RDWR)
             for descriptor in range(3):
                 os.dup2(null, descriptor)
-            host(lambda session: report(0, session))
+            host(lambda session, notice: report(0, session, notice))
     except CannotStart as error:
         report(error.status, str(error))
     except (JournalError, OSError) as error:

@@ -25,6 +25,7 @@ class Gate:
         self.unwritten = bytearray()
         self._agent, self._pipeline, self._writer, self._tell = agent, pipeline, writer, tell
         self._queue: deque[_Waiting] = deque()
+        self._queued = 0  # characters
 
     @property
     def deadline(self) -> float:
@@ -32,13 +33,14 @@ class Gate:
 
     @property
     def backlog(self) -> int:
-        return len(self.unwritten) + sum(len(waiting.keystrokes.data) for waiting in self._queue)
+        return len(self.unwritten) + self._queued
 
     def pump(self, now: float) -> None:
         outbox, writer = self._pipeline.desk.outbox, self._writer
         while outbox:
             keystrokes = outbox.popleft()
             patience = _PATIENCE_TO_STOP if keystrokes.stops else _PATIENCE
+            self._queued += len(keystrokes.data)
             self._queue.append(_Waiting(keystrokes, writer.submitted if keystrokes.waits else 0, now + patience))
         while self._queue:
             keystrokes, needs, until = self._queue[0]
@@ -46,6 +48,7 @@ class Gate:
             if not (durable or keystrokes.dropped or writer.failure or now >= until):
                 break
             self._queue.popleft()
+            self._queued -= len(keystrokes.data)
             if keystrokes.dropped:
                 continue
             if durable or keystrokes.stops:

@@ -112,6 +112,11 @@ class Host:
             if descriptor in self._readers:
                 self._readers[descriptor]()
         self._server.serve(readable, writable, self.requests.admit, self.requests.handle)
+        if self._clock() >= deadline:  # one that was set just now is seen at the next turn
+            self._on_time()
+        gate.pump(self._clock())
+
+    def _on_time(self) -> None:
         now = self._clock()
         if now >= self._keyboard.deadline:
             self._press(self._keyboard.flush())
@@ -128,7 +133,6 @@ class Host:
         if now >= self._kill_at:
             self._kill_at = math.inf
             signal_groups(self._stopping, signal.SIGKILL)
-        gate.pump(self._clock())
 
     # For clients
 
@@ -162,11 +166,9 @@ class Host:
 
     def _on_output(self) -> bool:
         try:
-            data = os.read(self._agent.fd, _READ)
+            data = self._agent.read()
         except BlockingIOError:
             return False
-        except OSError:  # how Linux says that the other side is closed
-            data = b""
         if not data:
             self._readers.pop(self._agent.fd, None)
             return False

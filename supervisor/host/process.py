@@ -26,6 +26,8 @@ NOT_EXECUTABLE, NOT_FOUND = 126, 127
 MONITOR_NAME = "agent-monitor"
 SESSION_VARIABLE = "AGENT_JOURNAL_SESSION"
 _PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 15, 36
+_READ = 65536
+_FULL_READ = 1024  # a PTY hands over 4 kB at a time at most (1 kB on macOS), so after this much there is likely more
 
 
 class CannotStart(JournalError):
@@ -93,6 +95,19 @@ class Agent:
         self.monitor: int = self._process.pid
         os.set_blocking(self.fd, False)
         self.pid = self._receive() or self.monitor
+
+    def read(self) -> bytes:
+        """What the agent has written, or nothing once its side is closed. May raise BlockingIOError."""
+        try:
+            data = last = os.read(self.fd, _READ)
+        except BlockingIOError:
+            raise
+        except OSError:  # how Linux says that the other side is closed
+            return b""
+        with suppress(OSError):
+            while len(last) >= _FULL_READ and len(data) < _READ:
+                data += (last := os.read(self.fd, _READ))
+        return data
 
     def _receive(self) -> int | None:
         message = os.read(self.changes, 4)

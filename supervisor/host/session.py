@@ -2,7 +2,6 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +16,7 @@ from supervisor.adapters.registry import find_adapter
 from supervisor.config import Config
 from supervisor.control.server import Server, socket_path
 from supervisor.host.answering import Answering
+from supervisor.host.clocks import Clocks
 from supervisor.host.loop import Host, Parts
 from supervisor.host.process import SESSION_VARIABLE, Agent, CannotStart, locate
 from supervisor.host.terminal import Terminal
@@ -63,23 +63,24 @@ class Job(NamedTuple):
     config: Config
 
 
-def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -> int:
-    """Returns the program's exit status. Nothing is started unless its start could be journalled."""
+def supervise(job: Job, started: Callable[[str, str], None] | None = None) -> int:
+    """Returns the program's exit status. Nothing is started unless its start could be journalled.
+
+    A host with no terminal gives `started`, to be told the session's id and anything that its user should know.
+    """
     adapter, program, terminal = find_adapter(job.adapter, job.argv[0]), locate(job.argv[0]), Terminal()
     key_is_new = not (key := places.signing_key()).exists()
     signer, journal = Signer.load(key), open_to_write(job.journal)
+    notice = ""
     if key_is_new and journal.db.execute("SELECT 1 FROM checkpoints LIMIT 1").fetchall():
-        terminal.tell(f"the signing key {key} was missing, so a new one signs this journal from now on")
+        terminal.tell(notice := f"the signing key {key} was missing, so a new one signs this journal from now on")
     start = _start(job, adapter, program, terminal.size())
     environment = {"TERM": "xterm-256color", **os.environ, SESSION_VARIABLE: start.session}
     environment["AGENT_JOURNAL"] = str(journal.path)  # for the agent's hooks
-    began = time.monotonic()
-
-    def clock() -> float:
-        return round(time.monotonic() - began, 6)
-
+    clocks = Clocks(terminal.tell)
+    clock = clocks.elapsed
     writer, pace = Writer(journal, signer, clock), Pace()
-    recorder = Recorder(start, writer.submit, lambda at: time.time() - (clock() - at), _OUTPUT_DELAY, pace.apply)
+    recorder = Recorder(start, writer.submit, clocks.time_of_day, _OUTPUT_DELAY, pace.apply)
     secrets = Secrets(map(storable, environment_secrets(environment)), job.config.secrets.patterns)
     pipeline = Pipeline(recorder, adapter, Launch([storable(word) for word in job.argv], job.config.patterns), secrets)
     policy = job.config.policy
@@ -98,7 +99,8 @@ def supervise(job: Job, started: Callable[[str], None] = lambda session: None) -
             raise
         lock.publish(Address(str(server.path), agent.monitor))
         writer.run_in_background()
-        started(start.session)
+        if started:
+            started(start.session, notice)
         answering = Answering(pipeline, policy, pace)
         host = Host(Parts(agent, terminal, pipeline, answering, writer, server, clock, journal.path))
         version = adapter.product and _VersionCheck(program, adapter.product, pipeline, clock)

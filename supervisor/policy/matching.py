@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from journal.records import Tool
 from supervisor.policy.question import Question
 from supervisor.policy.rules import Rule
-from supervisor.risk import inside_workspace
+from supervisor.risk.files import inside_workspace
 from supervisor.shell import Simple
 from supervisor.terminal.secrets import compile_linear
 

@@ -13,7 +13,9 @@ from supervisor.policy.pace import Pace
 from supervisor.policy.question import Question
 from supervisor.policy.rules import Policy
 from supervisor.policy.verdict import Verdict, evaluate
-from supervisor.risk import Rating, rate_command, rate_file
+from supervisor.risk.commands import rate_command
+from supervisor.risk.files import rate_file
+from supervisor.risk.rating import Rating
 from supervisor.state import Prompt, Session, read_text
 from supervisor.terminal.secrets import MASK, Secrets
 from supervisor.tools import rate_tool

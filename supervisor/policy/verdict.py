@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from journal.records import Action
-from supervisor.policy.matching import Act, matches
 from supervisor.policy.pace import Pace
 from supervisor.policy.question import Question
 from supervisor.policy.rules import Policy, Rule
-from supervisor.shell import parse, readings
 
 # A person may deny what one of these held back, but not allow it.
 LIMITS = ("limit_in_a_row", "limit_per_minute")
@@ -49,6 +47,9 @@ def _by_rules(policy: Policy, question: Question) -> Verdict:
     """Each act has its own first matching rule. An allow needs every act of every reading, and a deny any one."""
     if not policy.rules and policy.default == "ask":
         return Verdict("ask", None, "default", "ask")
+    from supervisor.policy.matching import Act, matches  # these take 20 ms, which a start need not wait for
+    from supervisor.shell import parse, readings
+
     text = question.text
     complete, obstacles = True, list[str]()
     if text.command is None:

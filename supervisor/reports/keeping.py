@@ -17,7 +17,9 @@ from supervisor.config import Config
 from supervisor.recorder import new_id, storable
 from supervisor.reports.matching import prompt_for
 from supervisor.reports.report import Action, Origin, Report
-from supervisor.risk import Rating, rate_command, rate_file
+from supervisor.risk.commands import rate_command
+from supervisor.risk.files import rate_file
+from supervisor.risk.rating import Rating
 from supervisor.state import Session
 from supervisor.terminal import masker
 from supervisor.terminal.secrets import MASK, Secrets, environment_secrets

@@ -11,6 +11,8 @@ from supervisor.shell.grammar import MAX_LENGTH
 from supervisor.shell.options import operands
 from supervisor.shell.wrappers import is_interpreter
 
+_Known = dict[tuple[Simple, str], list[Rating]]
+
 _BUDGET = 16 * MAX_LENGTH
 _STREAMS = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr")
 _DISKS = ("/dev/sd", "/dev/hd", "/dev/vd", "/dev/nvme", "/dev/disk", "/dev/mmcblk")
@@ -19,33 +21,39 @@ _DISKS = ("/dev/sd", "/dev/hd", "/dev/vd", "/dev/nvme", "/dev/disk", "/dev/mmcbl
 def rate_command(readings: Sequence[str], workspace: str | None, partial: bool = False) -> Rating:
     """The worst over the readings. What was not seen whole is never low."""
     ratings = {UNKNOWN} if partial else set()
-    budget = _BUDGET
+    budget, known = _BUDGET, _Known()
     for reading in readings:
         if budget <= 0:
             ratings.add(UNKNOWN)
             break
         budget -= len(reading)
-        ratings.update(_findings(parse(reading), workspace))
+        ratings.update(_findings(parse(reading), workspace, known))
     return combine(list(ratings))
 
 
-def _findings(script: Script, workspace: str | None) -> Iterator[Rating]:
+def _findings(script: Script, workspace: str | None, known: _Known) -> Iterator[Rating]:
     yield READ_ONLY if not script.obstacles and all(map(programs.only_reads, script.commands)) else UNKNOWN
     directory = ""
     for command in script.everywhere:
-        if programs.destroys(command) or any(path.startswith(_DISKS) for path in command.writes):
-            yield Rating("high", ("destructive",))
-        if programs.uploads(command):
-            yield Rating("high", ("exfiltration",))
-        if programs.takes_privilege(command):
-            yield Rating("high", ("privilege",))
-        yield from _path_findings(command, directory, workspace)
+        key = command, directory
+        if key not in known:  # the readings of a wrapped command share most of their parts
+            known[key] = [*_program_findings(command), *_path_findings(command, directory, workspace)]
+        yield from known[key]
         if command.program in ("cd", "pushd"):
             target = next(iter(operands(command.argv[1:])), "~")
             directory = _resolve(directory, target)[:MAX_PATH]
             yield rate_path(directory, workspace, only_read=True)
     if _runs_download(script) or _could_send_secret(script):
         yield Rating("high", ("exfiltration",))
+
+
+def _program_findings(command: Simple) -> Iterator[Rating]:
+    if programs.destroys(command) or any(path.startswith(_DISKS) for path in command.writes):
+        yield Rating("high", ("destructive",))
+    if programs.uploads(command):
+        yield Rating("high", ("exfiltration",))
+    if programs.takes_privilege(command):
+        yield Rating("high", ("privilege",))
 
 
 def _resolve(directory: str, path: str) -> str:

@@ -38,8 +38,11 @@ def _shifts_charset(text: str, start: int, end: int) -> bool:
 
 def start_of_last_lines(lines: str, count: int) -> int:
     """Where the last `count` lines begin, or 0 if there are no more than that."""
-    head = lines.rsplit("\r\n", count + 1)
-    return len(head[0]) + 2 if len(head) > count + 1 else 0
+    end = len(lines)
+    for _ in range(count + 1):
+        if (end := lines.rfind("\r\n", 0, end)) < 0:
+            return 0
+    return end + 2
 
 
 def colours_in_force(lines: str) -> str:

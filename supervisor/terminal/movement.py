@@ -1,13 +1,12 @@
 """Where the cursor goes. After a character in the last column, it waits one past it."""
 
-import pyte
-from pyte.screens import Margins
+from supervisor.terminal.pyte_parts import Margins, Screen
 
 ORIGIN, AUTOWRAP, REVERSE_WRAP = 6, 7, 45
 TAB_WIDTH = 8
 
 
-class Movement(pyte.Screen):
+class Movement(Screen):
     private_modes: set[int]
 
     def _unwait(self) -> None:

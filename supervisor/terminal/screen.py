@@ -7,15 +7,13 @@ because they are too slow to sit beside a live terminal and lose text after a ze
 from collections import deque
 from typing import Any, NamedTuple
 
-from pyte import modes
-from pyte.screens import Margins
-
 from supervisor.terminal import controls, flood, reflow, tokens
 from supervisor.terminal.charsets import SLOTS, Charsets, Table
 from supervisor.terminal.grid import Grid
 from supervisor.terminal.movement import AUTOWRAP as AUTOWRAP
 from supervisor.terminal.movement import ORIGIN as ORIGIN
 from supervisor.terminal.movement import REVERSE_WRAP
+from supervisor.terminal.pyte_parts import Margins, modes
 from supervisor.terminal.rows import NOT_NARROW, WIDE_TAIL, Clusters, Row, width
 from supervisor.terminal.styles import EMPTY, PLAIN, Palette, emptied
 
@@ -98,7 +96,30 @@ class Screen(Grid):
                 start = flood.start_of_last_lines(piece, (self.scrollback.maxlen or 0) + 2 * self.lines)
                 self.linefeeds += piece.count("\n", 0, start)
                 piece = flood.colours_in_force(piece[:start]) + piece[start:]
+                if start and self._scroll_in(piece):
+                    continue
             self._apply(piece)
+
+    def _scroll_in(self, lines: str) -> bool:
+        """Make rows of whole lines at once, if they are bare ASCII and each starts a new row at the bottom."""
+        texts = lines.split("\r\n")[:-1]
+        joined = "".join(texts)
+        usual = AUTOWRAP in self.private_modes and not self._charsets.active
+        if not (usual and joined.isascii() and joined.isprintable() and not self._blank().text):
+            return False
+        self._apply("".join(text + "\r\n" for text in texts[: self.lines]))  # takes the cursor to the bottom
+        columns, style, rows = self.columns, self.style, self.rows[:-1]
+        for text in texts[self.lines :]:
+            for x in range(0, len(text) or 1, columns):
+                cells = text[x : x + columns]
+                rows.append(Row(cells, style * len(cells), x > 0))
+        rows.append(Row())
+        if not self.alternate:
+            self.scrollback.extend(rows[: -self.lines])
+        self.rows[:] = rows[-self.lines :]
+        self.linefeeds += len(texts) - self.lines
+        self._last_drawn = next(filter(None, reversed(texts)), self._last_drawn)
+        return True
 
     def _apply(self, output: str) -> None:
         parts = tokens.split(output)

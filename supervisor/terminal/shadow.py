@@ -3,10 +3,9 @@
 import re
 from bisect import insort
 
-from pyte.modes import IRM
-
 from supervisor.terminal import tokens
 from supervisor.terminal.controls import ignore
+from supervisor.terminal.pyte_parts import modes
 from supervisor.terminal.rows import WIDE_TAIL, Row
 from supervisor.terminal.screen import ALTERNATE_SCREENS, ORIGIN, Screen
 from supervisor.terminal.secret_cells import SecretCells
@@ -139,7 +138,7 @@ class Shadow(Screen):
         if (runs and x < runs[-1][1]) or self._masked:
             self._before_change(row, x, end)
             runs = self._unjudged.get(row)
-        if IRM in self.mode:
+        if modes.IRM in self.mode:
             self._before_change(row, x, self.columns)
             row.insert(x, len(cells), self.style, self.columns)
             runs = self._unjudged.get(row)

@@ -78,14 +78,19 @@ def flood() -> None:
 
 
 def echo() -> None:
+    _echo("typing", keys=500, interval=0.1)
+    _echo("a held key", keys=1000, interval=0.03)
+
+
+def _echo(pace: str, keys: int, interval: float) -> None:
     with scratch():
         terminals = {name: Pty(*wrap([sys.executable, "-c", ECHO])) for name, wrap in RECORDERS.items()}
         waits = {name: [] for name in terminals}
         for terminal in terminals.values():
             terminal.read_until(b"ready")
-        for number in range(1000):
+        for number in range(keys):
             for name, terminal in terminals.items():
-                time.sleep(0.007)
+                time.sleep(interval / len(terminals))
                 key, began = bytes([97 + number % 26]), time.perf_counter()
                 os.write(terminal.fd, key)
                 terminal.read_until(key)
@@ -93,8 +98,8 @@ def echo() -> None:
         for terminal in terminals.values():
             os.write(terminal.fd, b".")
             terminal.finish()
-    show("Key echo, median", {name: statistics.median(values) for name, values in waits.items()}, "ms")
-    show("Key echo, p99", {name: p99(values) for name, values in waits.items()}, "ms")
+    show(f"Key echo, {pace}, median", {name: statistics.median(values) for name, values in waits.items()}, "ms")
+    show(f"Key echo, {pace}, p99", {name: p99(values) for name, values in waits.items()}, "ms")
 
 
 def policy(agents: int = 16, prompts: int = 25) -> None:
@@ -113,16 +118,17 @@ def policy(agents: int = 16, prompts: int = 25) -> None:
 
 
 def host() -> None:
-    agent = 'read _; for size in 3 31; do for _ in $(seq $size); do cat "$0"; done; echo paused; read _; done'
+    agent = 'read _; for size in 3 14 17; do for _ in $(seq $size); do cat "$0"; done; echo paused; read _; done'
     with scratch() as folder:
         write_log(folder / "log", 30_000_000)
         terminal = Pty(COMMAND, "run", "--", "sh", "-c", f"echo paused; {agent}", folder / "log")
         process, memory = psutil.Process(terminal.process.pid), {}
-        for name in ("at the start", "after 90 MB", "after 1 GB"):
+        for name in ("at the start", "after 90 MB", "after 500 MB", "after 1 GB"):
             if memory:
                 os.write(terminal.fd, b"carry on with it\r")
             terminal.read_until(b"paused")
-            time.sleep(2)
+            # A minute in, the first checkpoint loads the signing library, whatever the output.
+            time.sleep(2 if memory else 62)
             memory[name] = process.memory_info().rss / 1e6
         time.sleep(10)
         before = sum(process.cpu_times()[:2])

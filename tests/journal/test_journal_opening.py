@@ -124,6 +124,34 @@ def test_appending_to_a_deleted_journal_fails(journal, suffix):
         journal.append(one_record())
 
 
+def grow(journal):
+    journal.append([Entry(Output(position=1), os.urandom(100_000))])
+    journal.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    journal.append(one_record())
+
+
+def test_a_backup_copied_over_a_live_journal_is_noticed(journal, tmp_path):
+    journal.db.execute("VACUUM INTO ?", [str(tmp_path / "backup.db")])
+    grow(journal)
+    subprocess.run(["cp", tmp_path / "backup.db", journal.path], check=True)
+    with pytest.raises(StorageError, match="deleted or replaced"):
+        journal.append(one_record())
+
+
+def test_a_vacuum_is_not_taken_for_that(journal):
+    journal.db.execute("CREATE TABLE ballast AS SELECT zeroblob(500000)")
+    journal.db.execute("DROP TABLE ballast")
+    grow(journal)
+    before = journal.path.stat().st_size
+    with closing(sqlite3.connect(journal.path)) as other:
+        other.execute("VACUUM")
+        journal.append(one_record())
+        other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    journal.append(one_record())
+    assert journal.path.stat().st_size < before
+    assert journal.size() == 4
+
+
 def test_a_journal_can_be_made_anew_while_the_deleted_one_is_open(journal):
     journal.append(one_record())
     journal.path.unlink()

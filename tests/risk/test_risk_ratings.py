@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from supervisor.places import default_config, default_journal, signing_key
-from supervisor.risk import inside_workspace, rate_command, rate_file
+from supervisor.risk.commands import rate_command
+from supervisor.risk.files import inside_workspace, rate_file
 from supervisor.risk.rating import REASONS
 from supervisor.shell.script import OBSTACLES
 

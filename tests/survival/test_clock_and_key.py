@@ -31,6 +31,8 @@ def test_a_clock_that_jumps_changes_only_the_times_of_day(supervised, tmp_path):
         shift_by(-YEAR)
         supervised.is_allowed("1111")
         assert supervised.end() == 143
+        assert b"the clock jumped forward by 31,622,400 s" in terminal.raw
+        assert b"the clock jumped back" in terminal.raw
     start, (first, _, third, _) = records("session_started")[0], records("decision")
     assert third.time < start.time < first.time
     assert start.at < first.at < third.at
@@ -48,6 +50,8 @@ def test_a_lost_key_is_replaced_aloud_and_old_checkpoints_still_verify(supervise
     assert "signing key" in cli("run", "--", "true").stderr
     assert old_key in cli("verify").stderr
     assert cli("run", "--", "true").stderr == ""
+    places.signing_key().unlink()
+    assert "signing key" in cli("run", "--detach", "--", "true").stderr
 
 
 def test_a_damaged_key_starts_nothing(cli):

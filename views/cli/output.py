@@ -1,5 +1,6 @@
 """Tables for people, JSON Lines for programs, and messages on standard error."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from supervisor.state import Prompt
+from views.cli import columns
 from views.shapes import json_line
 from views.text import visible
 
@@ -22,6 +24,7 @@ _COLOURS = {
     **dict.fromkeys(("denied", "deny", "interrupted", "high"), "red"),
     **dict.fromkeys(("open", "ask", "unobserved"), "yellow"),
 }
+_UNBROKEN = ("id", "session", "time", "started")
 _PROGRESS_AFTER = 0.7
 
 
@@ -41,25 +44,30 @@ def print_json(values: Iterable[object]) -> None:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
     """The last column is the one for long text. It wraps and is never cut."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    table = Table(box=None, pad_edge=False, padding=(0, 1), header_style="bold")
-    for heading in headings:
-        table.add_column(heading, overflow="fold", no_wrap=heading in ("id", "session", "time", "started"))
-    for row in rows:
-        cells = ["" if cell is None else visible(str(cell)) for cell in row]
-        styled = (Text(cell, _COLOURS.get(cell.partition(" ")[0], "")) for cell in cells[:-1])
-        table.add_row(*styled, Text(cells[-1]))
-    if not table.rows:
+    cells = [["" if cell is None else visible(str(cell)) for cell in row] for row in rows]
+    if not cells:
         say(empty)
-    elif sys.stdout.isatty():
-        Console().print(table)
-    else:
-        with (console := Console(width=400)).capture() as captured:
-            console.print(table)
-        click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
+        return
+    on_terminal = sys.stdout.isatty()
+    unbroken = [index for index, heading in enumerate(headings) if heading in _UNBROKEN]
+    head, *body = columns.lay_out([headings, *cells], _terminal_width() if on_terminal else None, unbroken)
+    lines = [click.style(columns.GAP.join(line).rstrip(), bold=True) for line in head]
+    for row, row_lines in zip(cells, body, strict=True):
+        colours = [*(_COLOURS.get(cell.partition(" ")[0]) for cell in row[:-1]), None]
+        lines += [columns.GAP.join(map(_coloured, line, colours)).rstrip() for line in row_lines]
+    click.echo(
+        "\n".join(lines), color=on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+
+
+def _terminal_width() -> int:
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns
+
+
+def _coloured(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour else text
 
 
 def local_time(utc: str | None) -> str:

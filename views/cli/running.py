@@ -9,6 +9,7 @@ from supervisor.host.detaching import detach
 from supervisor.host.process import CannotStart
 from supervisor.host.session import Job, supervise
 from views.cli import fail, options
+from views.text import visible
 
 _SUPERVISOR_FAILED = 125
 
@@ -37,8 +38,10 @@ def run(
     """
     job = Job(command, name, adapter, journal_path, load_config(config_path))
     if detached:
-        status, text = detach(lambda started: supervise(job, started))
-        return fail(text, status) if status else click.echo(text)
+        report = detach(lambda started: supervise(job, started))
+        if report.notice:
+            click.echo(f"agent-journal: {visible(report.notice)}", err=True)
+        return fail(report.text, report.status) if report.status else click.echo(report.text)
     try:
         sys.exit(supervise(job))
     except InputError:
