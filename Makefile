@@ -15,7 +15,7 @@ DEMO_ADAPTERS := generic $(AGENTS)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: test lint demo test-agents test-browser test-install fuzz soak bench fuzz
+.PHONY: test lint demo test-agents test-browser test-install test-postgres fuzz soak bench
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n auto
@@ -40,6 +40,9 @@ test-browser: $(INSTALLED)
 test-install: $(INSTALLED)
 	$(BIN)/pytest -v -m install
 
+test-postgres: $(INSTALLED)
+	$(BIN)/pytest -v -m postgres
+
 FUZZ_TARGETS ?= screen pipeline masker asciicast bundle hook log control
 FUZZ_SECONDS ?= 45
 fuzz: $(INSTALLED)
@@ -52,7 +55,7 @@ soak: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'asciinema==2.4.*' 'eventsourcing==9.5.*'
-	$(BIN)/python tests/benchmarks/bench.py $(BENCH)
+	PYTHONPATH=tests $(BIN)/python tests/benchmarks/bench.py $(BENCH)
 
 $(INSTALLED): pyproject.toml
 	test -x $(BIN)/pip || $(or $(PYTHON),$(error Python 3.11 or later is needed; name one with PYTHON=)) -m venv .venv

@@ -12,3 +12,11 @@ class NoJournal(InputError):
 
 class StorageError(JournalError):
     """The journal cannot be read or written just now: it is locked, full, read-only, damaged or gone."""
+
+
+class Unreachable(JournalError):
+    """A server cannot be used just now, but may be later."""
+
+    def __init__(self, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds, if the server said

@@ -266,7 +266,8 @@ class Detector:
 
     def _continues(self, current: Occurrence, new: Sighting, at: float) -> bool:
         old = current.sighting
-        resized = at - self._resized < REPAINT_AFTER_RESIZE
+        # What was answered after a resize had been repainted by then.
+        resized = at - self._resized < REPAINT_AFTER_RESIZE and (current.answered or -math.inf) < self._resized
         if current.alternate != self._screen.alternate:
             return False
         if current.answered is not None and old.line is not None and self._screen.linefeeds != current.linefeeds:

@@ -12,6 +12,7 @@ from journal.errors import StorageError
 from journal.records import Entry, SessionEnded
 from journal.store import Journal
 from supervisor import tables
+from supervisor.copies import is_sealed_copy
 from supervisor.recorder import utc
 from supervisor.state import Session, State
 
@@ -106,7 +107,7 @@ def record_interruptions(journal: Journal) -> None:
 def show_interruptions(journal: Journal) -> None:
     """For a reader: make this connection's tables look as they will once the next writer has been."""
     sessions, db, state = _abandoned(journal), journal.db, State()
-    if not sessions:
+    if not sessions or is_sealed_copy(journal):  # whose hosts are elsewhere
         return
     for session in sessions:
         state.resume([session], tables.unsettled(db, session.id))

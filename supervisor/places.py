@@ -27,6 +27,10 @@ def hook_failure() -> Path:
     return _directory("XDG_STATE_HOME", ".local/state") / "last-hook-failure"
 
 
+def cursors() -> Path:
+    return _directory("XDG_STATE_HOME", ".local/state") / "otlp"
+
+
 def signing_key() -> Path:
     return _directory("XDG_DATA_HOME", ".local/share") / "signing.key"
 

@@ -32,7 +32,11 @@ def require_content(session: Session, terminal: bool = True) -> None:
     if session.source == "reported":
         raise NoTranscript(f"session {session.id} was only reported by its agent, so it has no terminal to show")
     if session.content != "masked":
-        why = 'was recorded with content = "none"' if session.content == "none" else "has had its content erased"
+        why = (
+            'was recorded with content = "none", or shipped without'
+            if session.content == "none"
+            else "has had its content erased"
+        )
         raise NoTranscript(f"session {session.id} {why}, so it has no transcript")
 
 

@@ -25,6 +25,13 @@ _RETRY = 0.05
 _ENTER_AFTER = 0.4
 
 
+def _load_shell_parser() -> None:
+    """While the agent starts, rather than while its first question waits."""
+    from supervisor.risk.commands import rate_command
+
+    rate_command(["true"], None)
+
+
 class Answering:
     def __init__(self, pipeline: Pipeline, policy: Policy, pace: Pace) -> None:
         self._pipeline, self._policy, self._pace = pipeline, policy, pace
@@ -34,6 +41,8 @@ class Answering:
         self._answered: Occurrence | None = None  # never answered automatically again
         self._retry = 0.0
         self._unentered: tuple[Occurrence, str, float] | None = None
+        if policy.rules:
+            _load_shell_parser()
 
     @property
     def deadline(self) -> float:

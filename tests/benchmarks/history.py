@@ -32,13 +32,13 @@ COMMANDS = (
 TOOLS = [Tool(server, tool) for server in ("notes", "tracker") for tool in ("search", "get_item", "list_items")]
 
 
-def session(rng: random.Random, began: float) -> list[Entry]:
+def session(rng: random.Random, began: float, developer: str | None) -> list[Entry]:
     entries: list[Entry] = []
-    user, policy = rng.choice(("dev1", "dev2", "dev3")), Policy()
+    user, policy = developer or rng.choice(("dev1", "dev2", "dev3")), Policy()
     start = records.SessionStarted(
         session=rng.randbytes(8).hex(),
         user=user,
-        host="laptop",
+        host=f"{developer}-laptop" if developer else "laptop",
         directory="/srv/app",
         adapter=rng.choice(("claude", "codex", "aider")),
         columns=100,
@@ -84,15 +84,15 @@ def prompt(rng: random.Random, at: float, position: int, user: str) -> Iterator[
     yield Entry(records.Delivery(at=at, prompt=name, status="delivered" if rng.random() > 0.001 else "uncertain"))
 
 
-def make(path: Path, size: int) -> None:
-    rng, sessions = random.Random(1), max(size // RECORDS, 1)
+def make(path: Path, size: int, developer: str | None = None) -> None:
+    rng, sessions = random.Random(developer or 1), max(size // RECORDS, 1)
     with open_to_write(path) as journal:
         journal.db.execute("PRAGMA synchronous = OFF")
         journal.db.execute("PRAGMA cache_size = -500000")
         for first in range(0, sessions, 20):
             with journal.transaction():
                 for number in range(first, min(first + 20, sessions)):
-                    journal.append(session(rng, time.time() - YEAR * (1 - number / sessions) - 3600))
+                    journal.append(session(rng, time.time() - YEAR * (1 - number / sessions) - 3600, developer))
         journal.seal(Signer.load(path.with_suffix(".key")))
 
 

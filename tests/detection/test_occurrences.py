@@ -32,6 +32,12 @@ def test_a_repaint_a_moved_highlight_and_a_resize_do_not_repeat_a_prompt():
     assert (prompt.outcome, prompt.revision) == ("open", 1)
 
 
+def test_a_question_that_is_answered_and_asked_again_soon_after_a_resize_is_new():
+    ask = "\r\n\x1b[7mmake\x1b[0m\r\nRun shell command? (Y)es/(N)o [Yes]: "
+    steps = Size("70x20"), ask, 1, Keys("n\r"), "n\r\n", ask, 1, Keys("y\r"), "y\r\n"
+    assert outcomes(*steps, adapter="aider") == ["denied", "allowed"]
+
+
 def test_the_same_question_asked_again_is_new_with_an_equal_signature():
     entries = entries_of(cast_text(ASK, 1, Keys("y\r"), "y\r\n", ASK, 1, Keys("n\r"), "n\r\n"))
     first, second = (entry for entry in entries if isinstance(entry.record, records.Prompt))

@@ -1,6 +1,7 @@
 """The `agent-journal` command. Each subcommand's module is imported only when it is used."""
 
 import os
+import re
 import sys
 from importlib import import_module
 
@@ -41,6 +42,8 @@ _COMMANDS = {
     "report": "reporting",
     "sign-off": "upkeep",
     "erase": "upkeep",
+    "ship": "team",
+    "archive": "team",
     "detect": "recordings",
     "import": "recordings",
     "hook": "hooks",
@@ -62,6 +65,21 @@ class _Commands(click.Group):
         module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
         return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:  # it may quote an argument
+            vars(error)["message"] = _without_passwords(error.message)
+            raise
+
+
+def _without_passwords(message: str) -> str:
+    return re.sub(
+        r"(:/+[^\s:/]*:)\S*@|(?i:(password=))\S+",
+        lambda found: f"{found[1]}***@" if found[1] else f"{found[2]}***",
+        message,
+    )
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="agent-journal")
@@ -70,7 +88,7 @@ def cli() -> None:
 
 
 def fail(error: object, status: int) -> None:
-    click.echo(f"agent-journal: {visible(str(error))}", err=True)
+    click.echo(f"agent-journal: {visible(_without_passwords(str(error)))}", err=True)
     sys.exit(status)
 
 

@@ -99,7 +99,7 @@ def decider_of(prompt: Prompt) -> str | None:
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def progress(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
     """Yields a function to call with each amount done. A bar shows on a terminal once the work proves long."""
     began, done = time.monotonic(), 0
     bar: Progress | None = None
@@ -119,7 +119,7 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
             bar.stop()
 
 
-def _start_bar(label: str, total: int) -> "Progress":
+def _start_bar(label: str, total: int | None) -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 

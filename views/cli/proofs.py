@@ -8,7 +8,7 @@ import click
 
 from journal.bundle_check import BundleReport, verify_bundle
 from journal.errors import InputError, JournalError
-from journal.signing import Signer
+from journal.signing import Checkpoint, Signer
 from journal.store import Journal
 from journal.verify import Report
 from journal.verify import verify as verify_journal
@@ -46,25 +46,37 @@ def key(journal_path: Path) -> None:
 
 
 @click.command()
-@click.argument("bundle", required=False, type=click.Path(allow_dash=True, readable=False))
+@click.argument(
+    "what", metavar="[BUNDLE | postgresql://…]", required=False, type=click.Path(allow_dash=True, readable=False)
+)
+@click.option("--archive", metavar="URL", help="Check that the journal extends what this archive holds of it.")
 @click.option("--checkpoint", "note", type=click.Path(allow_dash=True), help="An earlier checkpoint, kept elsewhere.")
 @click.option("--key", "verifier", metavar="VKEY", help="The verifier key, or a file that holds it.")
 @options.as_json
 @options.journal
-def verify(bundle: str | None, note: str | None, verifier: str | None, as_json: bool, journal_path: Path) -> None:
-    """Check that nothing in the journal, or in an evidence BUNDLE, was altered. Exits 1 if anything was.
+def verify(
+    what: str | None, archive: str | None, note: str | None, verifier: str | None, as_json: bool, journal_path: Path
+) -> None:
+    """Check that nothing in the journal, an evidence BUNDLE or a team's archive was altered. Exits 1 if anything was.
 
-    Whoever holds the signing key can rewrite a whole journal. Only an earlier checkpoint shows that.
+    Whoever holds the signing key can rewrite a whole journal. Only an earlier checkpoint, or an archive, shows that.
     """
+    whole_archive = what is not None and what.startswith(("postgresql://", "postgres://"))
+    if (archive is not None and (what or note or verifier)) or (whole_archive and (note or verifier)):
+        raise click.UsageError("an archive brings its own checkpoints and keys, and is checked by itself")
+    if what and whole_archive:
+        sys.exit(_verify_archive(what, as_json))
     if verifier and ("+" not in verifier or not verifier.startswith("agent-journal/")) and os.path.isfile(verifier):
         verifier = _read(verifier)
     note = note and _read(note)
     report: Report | BundleReport
-    if bundle is None:
+    if what is None:
         with Journal.open(journal_path) as journal:
+            if archive is not None:
+                note, verifier = _archived_checkpoint(archive, journal)
             report, origin = check_journal(journal, note, verifier), journal.origin
     else:
-        report = _check_bundle(bundle, note, verifier)
+        report = _check_bundle(what, note, verifier)
     if as_json:
         output.print_json([{"ok": not report.problems, **asdict(report)}])
     elif report.problems:
@@ -74,9 +86,37 @@ def verify(bundle: str | None, note: str | None, verifier: str | None, as_json: 
             _describe_bundle(report, key_given=bool(verifier))
         else:
             _describe_journal(report, origin, key_given=bool(verifier))
-        if note:
+        if note and archive:
+            click.echo(f"It extends the {output.count(Checkpoint.parse(note).size, 'record')} that the archive holds.")
+        elif note:
             click.echo("It extends the given checkpoint.")
     sys.exit(int(bool(report.problems)))
+
+
+def _archived_checkpoint(url: str, journal: Journal) -> tuple[str, str]:
+    from supervisor.archive.connection import Address, Archive
+
+    with Archive.open(Address(url)) as archive:
+        head = archive.head(journal.id)
+    if not (head.note and head.key):
+        raise JournalError(f"{archive.name} holds nothing of {journal.origin} that this role may see")
+    return head.note, head.key
+
+
+def _verify_archive(url: str, as_json: bool) -> int:
+    from supervisor.archive.checking import verify_archive
+    from supervisor.archive.connection import Address, Archive
+
+    with Archive.open(Address(url)) as archive:
+        report = verify_archive(archive)
+    if as_json:
+        output.print_json([{"ok": not report.problems, **asdict(report)}])
+    elif report.problems:
+        print_problems(report.problems)
+    else:
+        held = f"{output.count(report.records, 'record')} of {output.count(report.journals, 'journal')}"
+        click.echo(f"Intact: {held}, each under a checkpoint signed by its pinned key. None is flagged.")
+    return int(bool(report.problems))
 
 
 def check_journal(journal: Journal, note: str | None = None, verifier: str | None = None) -> Report:

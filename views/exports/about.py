@@ -4,9 +4,8 @@ import sqlite3
 import time
 
 from supervisor import upkeep
+from supervisor.copies import ABOUT_TABLE
 from supervisor.recorder import utc
-
-ABOUT_TABLE = "about_this_copy"
 
 
 def write_about(db: sqlite3.Connection, **facts: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from journal.signing import Signer
 from journal.store import Journal
 from supervisor import places, upkeep
-from views.exports.sealed_copy import is_sealed_copy
+from supervisor.copies import is_sealed_copy
 from views.filters import Filters
 
 

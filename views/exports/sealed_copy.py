@@ -8,7 +8,7 @@ from journal.signing import Signer
 from journal.store import Journal
 from supervisor import places
 from supervisor.tables import Tables
-from views.exports.about import ABOUT_TABLE, write_about
+from views.exports.about import write_about
 
 
 def write_sealed_copy(source: Path, target: Path) -> None:
@@ -32,9 +32,3 @@ def write_sealed_copy(source: Path, target: Path) -> None:
                 journal=copy.origin,
             )
         copy.db.execute("PRAGMA journal_mode = DELETE").fetchall()
-
-
-def is_sealed_copy(journal: Journal) -> bool:
-    """A copy that has been written to since is in WAL mode again, and is a journal like any other."""
-    marked = journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [ABOUT_TABLE]).fetchone()
-    return bool(marked) and journal.db.execute("PRAGMA journal_mode").fetchone()[0] != "wal"

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from journal.store import Journal
 from supervisor import tables
+from supervisor.copies import ABOUT_TABLE, is_sealed_copy
 from supervisor.events import Event
 from supervisor.state import Prompt, Session
 from views.web.charts import chart
@@ -132,6 +133,9 @@ def overview(journal: Journal) -> dict[str, Any]:
     risky = "WHERE risk = 'high' AND outcome = 'allowed' ORDER BY asked DESC LIMIT 5"
     return {
         "size": journal.size(),
+        "about": dict(db.execute(f"SELECT fact, value FROM {ABOUT_TABLE}").fetchall())
+        if is_sealed_copy(journal)
+        else {},
         "totals": totals,
         "session_count": db.execute("SELECT count(*) FROM sessions").fetchone()[0],
         "concerns": [pair for pair in counted if pair[1] != "0"],

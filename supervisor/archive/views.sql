@@ -1,0 +1,143 @@
+-- What reviewers read: the journal's own views, across all journals. `user` is reserved here, hence `username`.
+
+CREATE VIEW sessions AS
+SELECT s.*, (SELECT role FROM journals WHERE id = s.journal) AS shipped_by
+FROM _sessions s WHERE source != 'imported' OR status != 'running'; -- an import counts only with its last record
+
+CREATE VIEW prompts AS
+SELECT
+    p.journal, s.host, s.username, p.id, p.asked,
+    coalesce(
+        nullif(c.fields->>'command', ''), p.server || '/' || p.tool, nullif(c.fields->>'target', ''), c.fields->>'summary'
+    ) AS request,
+    p.outcome, p.risk, p.decided_by, p.actor, p.rule, s.adapter, p.session, p.type, p.subject,
+    c.fields->>'summary' AS summary, c.fields->>'command' AS command, p.partial, c.fields->>'target' AS target,
+    p.server, p.tool, p.tool_inferred, p.reasons, p.sensitive, c.fields->'options'->(p.option - 1)->>0 AS chosen,
+    p.lasting, p.via, p.delivery, p.policy, p.policy_action, p.policy_rule, p.policy_reason, p.decided, p.seconds,
+    p.seq, s.shipped_by
+FROM _prompts p
+JOIN sessions s ON s.journal = p.journal AND s.id = p.session
+LEFT JOIN content c ON c.journal = p.journal AND c.seq = p.text_seq AND c.fields IS NOT NULL;
+
+CREATE VIEW events AS
+SELECT e.journal, s.host, s.username, e.time, e.kind, e.actor, e.detail, e.session, e.seq
+FROM _events e LEFT JOIN _sessions s ON s.journal = e.journal AND s.id = e.session
+WHERE s.source IS DISTINCT FROM 'imported' OR s.status != 'running' OR e.kind = 'erasure';
+
+CREATE VIEW calls AS
+SELECT
+    k.journal, s.host, s.username, k.id, k.time,
+    CASE
+        WHEN NOT k.ran THEN 'not_run'
+        WHEN k.answer = 'denied' OR (k.denied AND k.answer IS DISTINCT FROM 'allowed') THEN 'ran_although_denied'
+        WHEN k.differs THEN 'command_differs'
+        WHEN k.answer = 'allowed' THEN 'asked_and_allowed'
+        WHEN k.answer IS NOT NULL OR k.asked OR k.decided_by = 'person' THEN 'ran_without_seen_answer'
+        WHEN k.via = 'hook' OR k.decided_by IS NOT NULL THEN 'ran_without_prompt'
+        ELSE 'ran_unknown_if_asked'
+    END AS finding,
+    coalesce(nullif(c.fields->>'command', ''), k.server || '/' || k.tool, nullif(c.fields->>'target', ''), k.name) AS request,
+    k.risk, k.session, k.prompt, k.answer, k.mode, k.name, k.subject, k.server, k.tool, k.reasons, k.sensitive,
+    k.asked, k.denied, k.ran, k.decided_by, k.differs, s.source = 'seen' AS watched, k.via, k.seq
+FROM _calls k
+JOIN sessions s ON s.journal = k.journal AND s.id = k.session
+LEFT JOIN content c ON c.journal = k.journal AND c.seq = k.seq AND c.fields IS NOT NULL;
+
+CREATE VIEW coverage AS
+SELECT
+    c.journal, c.host, c.username, c.time, c.finding, c.risk, c.request,
+    CASE WHEN c.differs THEN p.request END AS shown, p.outcome AS answer,
+    coalesce(p.actor, p.rule, c.decided_by) AS decided_by, c.ran, c.mode, c.via AS reported_by, c.session, c.prompt,
+    c.id AS call
+FROM calls c LEFT JOIN prompts p ON p.journal = c.journal AND p.id = c.prompt;
+
+CREATE VIEW tool_calls AS
+SELECT
+    host, username, server, tool, bool_and(inferred) AS inferred,
+    CASE WHEN bool_or(risk = 'high') THEN 'high' WHEN bool_or(risk = 'unknown') THEN 'unknown' ELSE 'low' END AS risk,
+    count(*) AS calls,
+    count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
+    count(*) FILTER (WHERE outcome = 'denied') AS denied,
+    count(*) FILTER (WHERE outcome IS NULL) AS only_reported,
+    min(time) AS first_seen, max(time) AS last_seen
+FROM (
+    SELECT host, username, server, tool, tool_inferred AS inferred, risk, outcome, asked AS time
+    FROM prompts WHERE tool IS NOT NULL
+    UNION ALL
+    SELECT host, username, server, tool, false, risk, NULL, time
+    FROM calls WHERE tool IS NOT NULL AND prompt IS NULL AND NOT (watched AND asked AND NOT ran)
+) seen GROUP BY host, username, server, tool;
+
+CREATE VIEW risk AS
+SELECT
+    host, username, risk, reasons, count(*) AS prompts,
+    count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
+    count(*) FILTER (WHERE outcome = 'denied') AS denied,
+    max(asked) AS last_seen
+FROM prompts GROUP BY host, username, risk, reasons;
+
+CREATE VIEW oversight AS
+SELECT
+    host, username, decided_by, coalesce(actor, rule) AS decider, count(*) AS decisions,
+    count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
+    count(*) FILTER (WHERE outcome = 'denied') AS denied,
+    round(avg((outcome = 'allowed')::integer), 3) AS approval_rate,
+    count(*) FILTER (WHERE outcome = 'allowed' AND seconds < 1) AS subsecond_approvals,
+    count(*) FILTER (WHERE outcome = 'allowed' AND risk = 'high') AS high_risk_approvals,
+    round(avg(seconds), 1) AS mean_seconds
+FROM prompts WHERE decided_by IS NOT NULL GROUP BY host, username, decided_by, coalesce(actor, rule);
+
+CREATE VIEW lasting_grants AS
+SELECT
+    p.journal, p.host, p.username, p.id AS prompt, p.decided AS granted, p.actor, p.adapter, p.session,
+    s.ended AS session_ended, p.request, p.chosen
+FROM prompts p JOIN _sessions s ON s.journal = p.journal AND s.id = p.session WHERE p.lasting;
+
+CREATE VIEW denied_then_allowed AS
+SELECT
+    d.journal, d.host, d.username, d.id AS denied, d.asked AS denied_at, coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
+    a.id AS allowed, a.asked AS allowed_at, coalesce(a.actor, a.rule, a.decided_by) AS allowed_by,
+    a.session = d.session AS same_session, d.risk, d.request
+FROM (
+    SELECT journal, host, username, id, asked, actor, rule, decided_by, session, risk, request, outcome, type,
+        min(ARRAY[extract(epoch FROM asked), seq]) FILTER (WHERE outcome = 'allowed')
+            OVER (PARTITION BY journal, request COLLATE "C" ORDER BY asked DESC) AS next_allowed
+    FROM prompts WHERE request IS NOT NULL
+) d JOIN _prompts a ON a.journal = d.journal AND a.seq = d.next_allowed[2]::bigint
+WHERE d.outcome = 'denied' AND d.type = 'permission';
+
+CREATE VIEW gaps AS
+SELECT journal, host, username, ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
+FROM sessions WHERE status = 'interrupted'
+UNION ALL
+SELECT journal, host, username, time, 'interrupted', session, NULL, 'it died, and was resumed'
+FROM events WHERE kind = 'resumption'
+UNION ALL
+SELECT journal, host, username, started, 'unverified_version', id, NULL,
+    adapter || ' ' || coalesce(agent_version, 'of an unknown version')
+FROM sessions WHERE NOT verified
+UNION ALL
+SELECT journal, host, username, started, 'bypass_flag', id, NULL, bypass FROM sessions WHERE bypass IS NOT NULL
+UNION ALL
+SELECT journal, host, username, decided, 'uncertain_delivery', session, id, request FROM prompts WHERE delivery = 'uncertain'
+UNION ALL
+SELECT journal, host, username, asked, 'unobserved_answer', session, id, request FROM prompts WHERE outcome = 'unobserved'
+UNION ALL
+SELECT journal, host, username, time, kind, session, NULL, detail
+FROM events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion');
+
+CREATE VIEW policies AS
+SELECT
+    e.host, e.username, e.detail AS digest, count(*) AS sessions, min(e.time) AS first_used, max(e.time) AS last_used,
+    min(c.fields->>'text') AS text
+FROM events e LEFT JOIN content c USING (journal, seq) WHERE e.kind = 'policy' GROUP BY e.host, e.username, e.detail;
+
+-- Who ships, who has gone quiet, and who was refused.
+CREATE VIEW team AS
+SELECT
+    j.id AS journal, j.role, s.hosts, s.usernames, s.sessions, j.size AS records, j.last_seen,
+    (SELECT string_agg(DISTINCT reason, ' ') FROM flags f WHERE f.journal = j.id AND cleared IS NULL) AS flags
+FROM journals j, LATERAL (
+    SELECT string_agg(DISTINCT host, ' ') AS hosts, string_agg(DISTINCT username, ' ') AS usernames, count(*) AS sessions
+    FROM sessions WHERE journal = j.id
+) s;

@@ -1,0 +1,83 @@
+"""Sends a journal somewhere, once or for as long as it is left to."""
+
+import math
+import random
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn, Protocol
+
+from journal.errors import InputError, Unreachable
+from journal.records import Export
+from journal.store import Journal
+from supervisor import upkeep
+from supervisor.copies import is_sealed_copy
+from supervisor.events import event_of
+from supervisor.opening import open_to_write
+
+_POLL = 1.0
+_HEARTBEAT = 300.0
+_FIRST_WAIT, _LONGEST_WAIT = 1.0, 60.0
+
+
+class Destination(Protocol):
+    name: str  # fit to be journalled and shown: it has no password
+    format: str
+    with_content: bool
+    records: int  # sent so far
+    rejected: int  # of those, how many the other side said that it dropped
+
+    def ship(self, journal: Journal, announce: Callable[[], None]) -> None:
+        """Send all that is new, calling `announce` before any of it leaves. Unreachable means: try again later."""
+
+
+def ship_once(path: Path, destination: Destination) -> None:
+    with _open(path) as journal:
+        destination.ship(journal, lambda: _announce(journal, destination))
+
+
+def follow(path: Path, destination: Destination, tell: Callable[[str], None]) -> NoReturn:
+    """The journal is opened anew each time, which notices dead hosts and a file that was replaced."""
+    shipped, shipped_at, failures = None, -math.inf, 0
+    while True:
+        with _open(path) as journal:
+            state = journal.id, journal.size()
+        wait = _POLL
+        if state != shipped or time.monotonic() > shipped_at + _HEARTBEAT:
+            try:
+                ship_once(path, destination)
+                if failures:
+                    tell(f"Shipping to {destination.name} again.")
+                shipped, shipped_at, failures = state, time.monotonic(), 0
+            except Unreachable as error:
+                if not failures:
+                    tell(f"{error}. Trying again until it works.")
+                wait, failures = max(backoff(failures), error.retry_after), failures + 1
+        time.sleep(wait)
+
+
+def backoff(failures: int) -> float:
+    """With jitter, so that a fleet does not come back all at once."""
+    return min(_FIRST_WAIT * 2.0 ** min(failures, 10), _LONGEST_WAIT) * random.uniform(0.5, 1.0)
+
+
+def _open(path: Path) -> Journal:
+    with Journal.open(path) as journal:  # so that a mistyped path makes no new journal
+        if is_sealed_copy(journal):
+            raise InputError(f"{path} is a sealed copy; ship the journal itself")
+    return open_to_write(path)
+
+
+def _announce(journal: Journal, destination: Destination) -> None:
+    """Once for each destination: a record of every round would itself have to be shipped, without end."""
+    selection = f"everything to {destination.name}"
+    record = Export(
+        actor=upkeep.actor(), format=destination.format, selection=selection, with_content=destination.with_content
+    )
+    event = event_of(record)
+    assert event
+    with journal.transaction():
+        if not journal.db.execute(
+            "SELECT 1 FROM events WHERE kind = 'export' AND detail = ?", [event.detail]
+        ).fetchone():
+            upkeep.append_now(journal, record)

@@ -1,0 +1,44 @@
+"""What was stored in format 1 opens, whole, in every later version."""
+
+import json
+import shutil
+
+import pytest
+from support.paths import FORMAT_1
+
+from journal.records import KINDS
+
+KINDS_ADDED_SINCE = frozenset()
+PROOF = "--checkpoint", FORMAT_1 / "checkpoint.txt", "--key", FORMAT_1 / "key.txt"
+
+
+@pytest.fixture(autouse=True)
+def stored(journal_path):
+    shutil.copy(FORMAT_1 / "journal.db", journal_path)
+
+
+def test_it_has_every_kind_of_record(cli):
+    assert {record["kind"] for record in cli("log", "--json").json} == KINDS - KINDS_ADDED_SINCE
+
+
+def test_it_verifies_and_so_does_its_bundle(cli):
+    assert cli("verify", *PROOF, "--json").json[0]["records"] == 156
+    assert cli("verify", FORMAT_1 / "bundle.jsonl", *PROOF[2:], "--json").json[0]["sessions"] == 1
+
+
+def test_it_replays(cli):
+    assert [session["same"] for session in cli("replay", "--all", "--json").json] == [True] * 7
+
+
+def test_it_lists_what_it_did_when_it_was_made_also_after_a_rebuild(cli):
+    for step in ("verify", "rebuild"):
+        cli(step)
+        for command in ("sessions", "prompts", "coverage", "events"):
+            then = [json.loads(line) for line in (FORMAT_1 / f"{command}.jsonl").read_text().splitlines()]
+            now = cli(command, "--json").json
+            assert [{key: row[key] for key in old} for row, old in zip(now, then, strict=True)] == then != []
+
+
+def test_it_takes_new_sessions(cli):
+    cli("run", "--", "true")
+    assert cli("verify", *PROOF, "--json").json[0]["records"] > 156

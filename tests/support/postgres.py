@@ -1,0 +1,67 @@
+"""A throw-away PostgreSQL server on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from urllib.parse import quote
+
+import psycopg
+
+PASSWORD = "pw-Zq8/x@7#k-never-shown"
+AS_SERVER = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}  # it refuses to run as root
+
+
+def program(name: str) -> Path:
+    found = [shutil.which(name), *sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))[-1:]]
+    assert any(found), "PostgreSQL is not installed"
+    return Path(next(filter(None, found)))
+
+
+class Server:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._databases = folder, count()
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        (folder / "password").write_text(PASSWORD)
+        self._run(
+            "initdb", "-U", "owner", "-A", "scram-sha-256", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N"
+        )
+
+    def start(self) -> None:
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="
+        self._run("pg_ctl", "-l", "log", "-o", options, "-w", "start")
+
+    def stop(self) -> None:
+        self._run("pg_ctl", "-m", "immediate", "-w", "stop")
+
+    def url(self, database: str, role: str = "owner") -> str:
+        return f"postgresql://{role}:{quote(PASSWORD, safe='')}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self, encoding: str = "UTF8") -> str:
+        name = f"team{next(self._databases)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as db:
+            db.execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
+        return name
+
+    def _run(self, name: str, *arguments: str) -> None:
+        command = [program(name), "-D", "data", *arguments]
+        subprocess.run(command, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, **AS_SERVER)
+
+
+@contextmanager
+def running_server() -> Iterator[Server]:
+    with tempfile.TemporaryDirectory(prefix="postgres", dir="/tmp") as folder:
+        if AS_SERVER:
+            os.chown(folder, *AS_SERVER.values())
+        server = Server(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
