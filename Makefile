@@ -9,6 +9,10 @@ PYTHON ?= $(call python_where,v >= (3, 11))
 # Aider and Open Interpreter do not install on anything newer.
 AGENTS_PYTHON ?= $(call python_where,(3, 10) <= v <= (3, 12))
 AGENTS_DIR ?= .agents
+INSTALL_PYTHONS ?= $(PYTHON)
+
+# The tests start the command hundreds of times, and without bytecode each start would compile it.
+unexport PYTHONDONTWRITEBYTECODE
 
 AGENTS := aider claude codex gemini goose interpreter opencode
 DEMO_ADAPTERS := generic $(AGENTS)
@@ -38,7 +42,7 @@ test-browser: $(INSTALLED)
 	$(BIN)/pytest -v -m browser
 
 test-install: $(INSTALLED)
-	$(BIN)/pytest -v -m install
+	INSTALL_PYTHONS="$(INSTALL_PYTHONS)" $(BIN)/pytest -v -m install
 
 test-postgres: $(INSTALLED)
 	$(BIN)/pytest -v -m postgres

@@ -11,48 +11,28 @@ from journal.errors import InputError, JournalError
 from supervisor import __version__
 from views.text import visible
 
-_COMMANDS = {
-    "demo": "demo",
-    "run": "running",
-    "console": "console",
-    "pending": "controlling",
-    "decide": "controlling",
-    "send": "controlling",
-    "attach": "controlling",
-    "stop": "controlling",
-    "policy": "policies",
-    "agent": "agent",
-    "model": "models",
-    "sessions": "listing",
-    "prompts": "listing",
-    "tools": "listing",
-    "risk": "listing",
-    "coverage": "listing",
-    "grants": "listing",
-    "retried": "listing",
-    "oversight": "listing",
-    "gaps": "listing",
-    "policies": "listing",
-    "events": "listing",
-    "log": "listing",
-    "screen": "transcripts",
-    "replay": "transcripts",
-    "serve": "serving",
-    "export": "exporting",
-    "report": "reporting",
-    "sign-off": "upkeep",
-    "erase": "upkeep",
-    "ship": "team",
-    "archive": "team",
-    "detect": "recordings",
-    "import": "recordings",
-    "hook": "hooks",
-    "verify": "proofs",
-    "checkpoint": "proofs",
-    "key": "proofs",
-    "rebuild": "proofs",
-    "doctor": "doctor",
+# Each section's commands, by the module that defines them.
+_SECTIONS = {
+    "Record": {"running": "run", "recordings": "import detect", "hooks": "hook"},
+    "Decide": {"console": "console", "controlling": "pending decide send attach stop", "policies": "policy"},
+    "Review": {
+        "serving": "serve",
+        "listing": "sessions prompts tools risk coverage grants retried oversight gaps policies events",
+        "record_log": "log",
+        "transcripts": "screen replay",
+        "exporting": "export",
+        "reporting": "report",
+    },
+    "Prove and keep": {
+        "verifying": "verify",
+        "proofs": "checkpoint key rebuild",
+        "upkeep": "sign-off erase",
+        "team": "ship archive",
+    },
+    "Agents in Python": {"agent": "agent", "models": "model"},
+    "Set up": {"demo": "demo", "doctor": "doctor", "completion": "completion"},
 }
+_COMMANDS = {name: module for part in _SECTIONS.values() for module, names in part.items() for name in names.split()}
 
 
 class _Commands(click.Group):
@@ -64,6 +44,12 @@ class _Commands(click.Group):
             return None
         module = import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
         return next(c for c in vars(module).values() if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, modules in _SECTIONS.items():
+            commands = (self.get_command(ctx, name) for name in " ".join(modules.values()).split())
+            with formatter.section(title):
+                formatter.write_dl([(f"{each.name:10}", each.get_short_help_str(200)) for each in commands if each])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -84,7 +70,10 @@ def _without_passwords(message: str) -> str:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="agent-journal")
 def cli() -> None:
-    """Keep a tamper-evident record of what coding agents asked, and who allowed it."""
+    """Keep a tamper-evident record of what coding agents asked, and who allowed it.
+
+    Start with `agent-journal demo`, or put `agent-journal run --` in front of your agent.
+    """
 
 
 def fail(error: object, status: int) -> None:

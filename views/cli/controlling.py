@@ -12,7 +12,7 @@ from supervisor.control.client import Connection, Refused
 from supervisor.control.protocol import Card
 from supervisor.opening import find_prompt, find_session, open_to_read
 from supervisor.state import Prompt, Session
-from views.cli import options, output
+from views.cli import completion, options, output
 from views.cli.listing import reading
 from views.shapes import Json, prompt_json
 
@@ -72,7 +72,7 @@ def _row(prompt: Prompt, card: Card | None) -> tuple[object, ...]:
 
 
 @click.command()
-@click.argument("prompt_id", metavar="PROMPT")
+@click.argument("prompt_id", metavar="PROMPT", shell_complete=completion.waiting_prompts)
 @click.argument("answer", type=click.Choice(["allow", "deny"]), required=False)
 @click.option("--text", help="Type this line as the answer.")
 @click.option("--option", type=click.IntRange(min=1), help="Choose the option at this place, even a lasting one.")
@@ -117,7 +117,7 @@ def _read_secret() -> str:
 
 
 @click.command()
-@click.argument("session")
+@click.argument("session", shell_complete=completion.sessions)
 @click.argument("text")
 @options.journal
 def send(session: str, text: str, journal_path: Path) -> None:
@@ -127,7 +127,7 @@ def send(session: str, text: str, journal_path: Path) -> None:
 
 
 @click.command()
-@click.argument("session", default="last")
+@click.argument("session", default="last", shell_complete=completion.sessions)
 @options.journal
 def attach(session: str, journal_path: Path) -> None:
     """Watch and type into a running session. Ctrl-] detaches, and leaves it running."""
@@ -138,7 +138,7 @@ def attach(session: str, journal_path: Path) -> None:
 
 
 @click.command()
-@click.argument("sessions", nargs=-1, required=True, metavar="SESSION...")
+@click.argument("sessions", nargs=-1, required=True, metavar="SESSION...", shell_complete=completion.sessions)
 @click.option("--grace", type=click.FloatRange(0, 600), default=5.0, show_default=True, help="Seconds before SIGKILL.")
 @options.journal
 def stop(sessions: list[str], grace: float, journal_path: Path) -> None:

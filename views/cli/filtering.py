@@ -12,12 +12,15 @@ from journal.store import Journal
 from supervisor.opening import find_session
 from supervisor.recorder import storable
 from supervisor.state import Outcome
+from views.cli import completion
 from views.filters import Filters, parse_time
 
 _OPTIONS = (
     click.option("--since", metavar="TIME", help="From this date, time or age: 2026-01-31, 2026-01-31T09:30, 7d."),
     click.option("--until", metavar="TIME", help="Up to this one; a date includes its whole day."),
-    click.option("--agent", multiple=True, metavar="NAME", help="Only this adapter."),
+    click.option(
+        "--agent", multiple=True, metavar="NAME", shell_complete=completion.adapters, help="Only this adapter."
+    ),
     click.option("--user", multiple=True, metavar="NAME", help="Only what this user ran or decided."),
     click.option("--risk", multiple=True, type=click.Choice(get_args(Risk)), help="Only this risk."),
     click.option("--outcome", multiple=True, type=click.Choice(get_args(Outcome)), help="Only this outcome."),

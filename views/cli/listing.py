@@ -8,15 +8,13 @@ from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
-import msgspec
 
 from journal.errors import NoJournal
-from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor.calls import Finding
-from supervisor.opening import find_session, open_to_read
+from supervisor.opening import open_to_read
 from supervisor.state import Prompt, Session
-from views.cli import options, output
+from views.cli import completion, options, output
 from views.cli.filtering import filtered, with_sessions
 from views.cli.output import SHORT_ID, local_time
 from views.filters import Filters
@@ -24,13 +22,11 @@ from views.shapes import prompt_json, session_json
 
 Row = TypeVar("Row")
 
-_TABLE_ROWS = 200
-_ENVELOPE = {"kind", "v", "seq", "session", "n", "source", "time", "at", "content"}
+TABLE_ROWS = 200
 
-_limit = click.option(
-    "--limit", type=click.IntRange(min=1), help=f"Only the latest so many; a table shows {_TABLE_ROWS} by default."
+limit_option = click.option(
+    "--limit", type=click.IntRange(min=1), help=f"Only the latest so many; a table shows {TABLE_ROWS} by default."
 )
-_sessions = click.argument("session", required=False)
 
 
 def reading(path: Path) -> Journal:
@@ -45,9 +41,9 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
         options.journal,
         options.as_json,
-        _limit,
+        limit_option,
         filtered,
-        click.argument("names", nargs=-1, metavar="[SESSION]..."),
+        click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions),
     ):
         command = decorate(command)
     return command
@@ -60,10 +56,10 @@ def _latest(rows: Callable[[str], Iterator[Row]], limit: int | None, as_json: bo
 
 
 def _at_most(rows: Iterable[Row], limit: int | None) -> list[Row]:
-    first = list(islice(rows, limit or _TABLE_ROWS + 1))
-    if not limit and len(first) > _TABLE_ROWS:
-        output.say(f"Showing the latest {_TABLE_ROWS}; see --limit and --json for more.")
-    return first[: limit or _TABLE_ROWS]
+    first = list(islice(rows, limit or TABLE_ROWS + 1))
+    if not limit and len(first) > TABLE_ROWS:
+        output.say(f"Showing the latest {TABLE_ROWS}; see --limit and --json for more.")
+    return first[: limit or TABLE_ROWS]
 
 
 @click.command()
@@ -124,7 +120,7 @@ def _view_command(name: str, view: str, description: str) -> click.Command:
     @_listing
     def command(names: list[str], filters: Filters, limit: int | None, as_json: bool, journal_path: Path) -> None:
         with reading(journal_path) as journal:
-            most = limit or (-1 if as_json else _TABLE_ROWS + 1)
+            most = limit or (-1 if as_json else TABLE_ROWS + 1)
             cursor = with_sessions(filters, journal, names).view(journal.db, view, most)
             columns = [column[0] for column in cursor.description]
             if as_json:
@@ -145,7 +141,7 @@ def coverage(
     """List the tool calls that agents reported, each beside its prompt if it had one."""
     with reading(journal_path) as journal:
         filters = replace(with_sessions(filters, journal, names), finding=finding)
-        cursor = filters.view(journal.db, "coverage", limit or (-1 if as_json else _TABLE_ROWS + 1))
+        cursor = filters.view(journal.db, "coverage", limit or (-1 if as_json else TABLE_ROWS + 1))
         calls = (dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor)
         if as_json:
             output.print_json(call | {"ran": bool(call["ran"])} for call in calls)
@@ -175,41 +171,3 @@ oversight = _view_command("oversight", "oversight", "Show how each person and ru
 gaps = _view_command("gaps", "gaps", "List where the record may be incomplete.")
 policies = _view_command("policies", "policies", "List the policies that have been in force, with their text.")
 events = _view_command("events", "events", "List stops, refusals, faults, erasures, exports and sign-offs.")
-
-
-@click.command()
-@_sessions
-@_limit
-@options.as_json
-@options.journal
-def log(session: str | None, limit: int | None, as_json: bool, journal_path: Path) -> None:
-    """Print the records themselves. With --json, each line is exactly the text that was hashed."""
-    with reading(journal_path) as journal:
-        only = find_session(journal, session).id if session else None
-        after = _before_latest(journal, only, limit or _TABLE_ROWS) if limit or not as_json else 0
-        bodies = journal.bodies(session=only, after=after)
-        if as_json:
-            sys.stdout.buffer.writelines(body.encode() + b"\n" for body in bodies)
-            sys.stdout.flush()
-            return
-        if after and not limit:
-            output.say(f"Showing the latest {_TABLE_ROWS}; see --limit and --json for more.")
-        output.print_table(("seq", "time", "session", "kind", "facts"), map(_record_row, bodies), "No records.")
-
-
-def _before_latest(journal: Journal, session: str | None, count: int) -> int:
-    if session is None:
-        return max(journal.size() - count, 0)
-    sql = f"SELECT seq FROM records WHERE {SESSION_OF_BODY} = ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
-    row = journal.db.execute(sql, (session, count)).fetchone()
-    return int(row[0]) if row else 0
-
-
-def _record_row(body: str) -> tuple[object, ...]:
-    record = msgspec.json.decode(body)
-    facts = " ".join(
-        f"{name}={value if isinstance(value, str) else msgspec.json.encode(value).decode()}"
-        for name, value in record.items()
-        if name not in _ENVELOPE and value is not None and value != []
-    )
-    return record["seq"], local_time(record["time"]), record["session"][:SHORT_ID], record["kind"], facts

@@ -8,13 +8,14 @@ import click
 
 from supervisor import places
 from supervisor.reports import tickets
+from views.cli import completion
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def _after_hooks(context: click.Context, _: click.Parameter, path: Path) -> Path:
     """Hooks are journalled in the background, and a command should see those that came before it."""
-    if context.command.name != "run":
+    if context.command.name != "run" and not context.resilient_parsing:
         tickets.wait(path, timeout=5.0)
     return path
 
@@ -37,7 +38,12 @@ _config = click.option(
     show_envvar=True,
     help="The TOML configuration; by default in the XDG config directory.",
 )
-adapter = click.option("--adapter", metavar="NAME", help="How to read the prompts; by default from the program's name.")
+adapter = click.option(
+    "--adapter",
+    metavar="NAME",
+    shell_complete=completion.adapters,
+    help="How to read the prompts; by default from the program's name.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 

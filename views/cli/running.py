@@ -8,7 +8,7 @@ from supervisor.config import load_config
 from supervisor.host.detaching import detach
 from supervisor.host.process import CannotStart
 from supervisor.host.session import Job, supervise
-from views.cli import fail, options
+from views.cli import completion, fail, options
 from views.text import visible
 
 _SUPERVISOR_FAILED = 125
@@ -19,7 +19,7 @@ _SUPERVISOR_FAILED = 125
 @options.adapter
 @click.option("--detach", "detached", is_flag=True, help="Run in the background, and print the session's id.")
 @options.journal_and_config
-@click.argument("command", nargs=-1, required=True)
+@click.argument("command", nargs=-1, required=True, shell_complete=completion.programs)
 def run(
     name: str | None,
     adapter: str | None,

@@ -75,7 +75,15 @@ def init(url: str) -> None:
 
 @archive.command()
 @click.argument("url", metavar="postgresql://…")
-@click.option("-o", "--output", "file", required=True, metavar="FILE", help="The SQLite file to write.")
+@click.option(
+    "-o",
+    "--output",
+    "file",
+    required=True,
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="The SQLite file to write.",
+)
 @click.option("--since", metavar="TIME", help="Sessions active from this date, time or age: 2026-01-31, 7d.")
 @click.option("--until", metavar="TIME", help="Up to this one; a date includes its whole day.")
 @click.option("--host", "hosts", multiple=True, metavar="NAME", help="Only this machine's.")

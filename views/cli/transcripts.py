@@ -15,13 +15,13 @@ from supervisor.opening import find_session, open_to_read
 from supervisor.replay import replay as replay_session
 from supervisor.state import Session
 from supervisor.terminal.asciicast import Event
-from views.cli import options, output
+from views.cli import completion, options, output
 from views.cli.recordings import open_recording
 from views.text import visible
 
 
 @click.command()
-@click.argument("source", metavar="FILE|SESSION")
+@click.argument("source", metavar="FILE|SESSION", shell_complete=completion.files_or_sessions)
 @click.option("--at", "times", type=float, multiple=True, metavar="SECONDS", help="When; by default at the end.")
 @options.as_json
 @options.journal_and_config
@@ -50,7 +50,7 @@ def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterat
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[SESSION]...")
+@click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
 @click.option("--all", "everything", is_flag=True, help="Every session that has a transcript.")
 @options.as_json
 @options.journal

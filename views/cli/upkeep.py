@@ -12,8 +12,8 @@ from supervisor.config import load_config
 from supervisor.opening import open_to_write
 from supervisor.recorder import storable
 from supervisor.terminal.secrets import Secrets, environment_secrets
-from views.cli import options, output
-from views.cli.proofs import check_journal, print_problems
+from views.cli import completion, options, output
+from views.cli.verifying import check_journal, print_problems
 from views.filters import parse_time
 
 _MAX_REASON, _MAX_NOTE = 500, 4000
@@ -22,7 +22,7 @@ _READER_SECONDS = 3.0
 
 
 @click.command()
-@click.argument("sessions", nargs=-1, metavar="[SESSION]...")
+@click.argument("sessions", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
 @click.option("--older-than", metavar="AGE-OR-DATE", help="Every session last active before this: 180d, 2026-01-31.")
 @click.option("--reason", default="", metavar="TEXT", help="Why. It stays in the journal for good.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")

@@ -1,0 +1,182 @@
+import os
+import sys
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from journal.bundle_check import BundleReport, verify_bundle
+from journal.errors import InputError, JournalError
+from journal.signing import Checkpoint, Signer
+from journal.store import Journal
+from journal.verify import Report
+from journal.verify import verify as verify_journal
+from supervisor import places
+from supervisor.table_check import table_problems
+from views.cli import options, output
+from views.text import visible
+
+_MAX_NOTE = 1 << 16
+
+
+@click.command()
+@click.argument(
+    "what", metavar="[BUNDLE | postgresql://…]", required=False, type=click.Path(allow_dash=True, readable=False)
+)
+@click.option("--archive", metavar="URL", help="Check that the journal extends what this archive holds of it.")
+@click.option("--checkpoint", "note", type=click.Path(allow_dash=True), help="An earlier checkpoint, kept elsewhere.")
+@click.option("--key", "verifier", metavar="VKEY", help="The verifier key, or a file that holds it.")
+@options.as_json
+@options.journal
+def verify(
+    what: str | None, archive: str | None, note: str | None, verifier: str | None, as_json: bool, journal_path: Path
+) -> None:
+    """Check that nothing in the journal, an evidence BUNDLE or a team's archive was altered. Exits 1 if anything was.
+
+    Whoever holds the signing key can rewrite a whole journal. Only an earlier checkpoint, or an archive, shows that.
+    """
+    whole_archive = what is not None and what.startswith(("postgresql://", "postgres://"))
+    if (archive is not None and (what or note or verifier)) or (whole_archive and (note or verifier)):
+        raise click.UsageError("an archive brings its own checkpoints and keys, and is checked by itself")
+    if what and whole_archive:
+        sys.exit(_verify_archive(what, as_json))
+    if verifier and ("+" not in verifier or not verifier.startswith("agent-journal/")) and os.path.isfile(verifier):
+        verifier = _read(verifier)
+    note = note and _read(note)
+    report: Report | BundleReport
+    if what is None:
+        with Journal.open(journal_path) as journal:
+            if archive is not None:
+                note, verifier = _archived_checkpoint(archive, journal)
+            report, origin = check_journal(journal, note, verifier), journal.origin
+    else:
+        report = _check_bundle(what, note, verifier)
+    if as_json:
+        output.print_json([{"ok": not report.problems, **asdict(report)}])
+    elif report.problems:
+        print_problems(report.problems)
+    else:
+        if isinstance(report, BundleReport):
+            _describe_bundle(report, key_given=bool(verifier))
+        else:
+            _describe_journal(report, origin, key_given=bool(verifier))
+        if note and archive:
+            click.echo(f"It extends the {output.count(Checkpoint.parse(note).size, 'record')} that the archive holds.")
+        elif note:
+            click.echo("It extends the given checkpoint.")
+    sys.exit(int(bool(report.problems)))
+
+
+def _archived_checkpoint(url: str, journal: Journal) -> tuple[str, str]:
+    from supervisor.archive.connection import Address, Archive
+
+    with Archive.open(Address(url)) as archive:
+        head = archive.head(journal.id)
+    if not (head.note and head.key):
+        raise JournalError(f"{archive.name} holds nothing of {journal.origin} that this role may see")
+    return head.note, head.key
+
+
+def _verify_archive(url: str, as_json: bool) -> int:
+    from supervisor.archive.checking import verify_archive
+    from supervisor.archive.connection import Address, Archive
+
+    with Archive.open(Address(url)) as archive:
+        report = verify_archive(archive)
+    if as_json:
+        output.print_json([{"ok": not report.problems, **asdict(report)}])
+    elif report.problems:
+        print_problems(report.problems)
+    else:
+        held = f"{output.count(report.records, 'record')} of {output.count(report.journals, 'journal')}"
+        click.echo(f"Intact: {held}, each under a checkpoint signed by its pinned key. None is flagged.")
+    return int(bool(report.problems))
+
+
+def check_journal(journal: Journal, note: str | None = None, verifier: str | None = None) -> Report:
+    """The records, and then the tables that are made from them."""
+    with output.progress("Verifying", journal.size()) as advance:
+        done = 0
+
+        def report_progress(records: int) -> None:
+            nonlocal done
+            advance(records - done)
+            done = records
+
+        report = verify_journal(journal, checkpoint=note, key=verifier, progress=report_progress)
+    report.problems.extend(table_problems(journal) if not report.problems else ())
+    return report
+
+
+def print_problems(problems: list[str], err: bool = False) -> None:
+    for problem in problems:
+        click.echo(_one_line(f"FAILED: {problem}"), err=err)
+
+
+def _one_line(text: str) -> str:
+    """So that nothing in the file being checked can write a line of the verdict."""
+    return visible(text).replace("\n", "<U+000A>")
+
+
+def _own_key(origin: str) -> str | None:
+    path = places.signing_key()
+    with suppress(JournalError, OSError):  # verifying needs no key
+        return Signer.load(path).verifier_key(origin) if path.exists() else None
+    return None
+
+
+def _describe_journal(report: Report, origin: str, key_given: bool) -> None:
+    click.echo(f"Intact: {output.count(report.records, 'record')}, {report.sealed:,} under a signed checkpoint.")
+    if report.erased:
+        click.echo(f"The content of {output.count(report.erased, 'record')} was erased; `events` says by whom and why.")
+    if report.sign_offs:
+        click.echo(f"{output.count(report.sign_offs, 'sign-off')}, each bound to the records that were reviewed.")
+    for session in report.half_erased:
+        output.say(f"An erasure is under way or was interrupted. To finish it: agent-journal erase {session}")
+    own_key = _own_key(origin)
+    for other in () if key_given else (each for each in report.keys if each != own_key):
+        output.say(f"Signed by a key that is not yours, so check it with its owner: {other}")
+
+
+def _check_bundle(name: str, note: str | None, verifier: str | None) -> BundleReport:
+    try:
+        with click.open_file(name, "rb") as file:
+            return verify_bundle(file, checkpoint=note, key=verifier)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from error
+
+
+def _describe_bundle(report: BundleReport, key_given: bool) -> None:
+    count = output.count
+    lines = [f"Intact: a bundle of {count(report.sessions, 'whole session')}, {count(report.records, 'record')}."]
+    lines += (
+        f"  {each.id}  {output.local_time(each.started)}  {each.name or '-'}"
+        f"  ({each.status}; {count(each.records, 'record')})"
+        for each in report.first_sessions
+    )
+    if unlisted := report.sessions - len(report.first_sessions):
+        lines.append(f"  and {unlisted:,} more")
+    if report.running:
+        lines.append(f"{count(report.running, 'session')} had no recorded end when the bundle was made.")
+    content = f"that of {count(report.contents, 'record')}" if report.content else "not included"
+    if key_given or report.key == _own_key(report.origin):
+        whose = "the given key" if key_given else "your own key"
+    else:
+        whose = "a key that only the bundle vouches for; get it from the journal's owner and give it as --key"
+    lines += [
+        f"Made {output.local_time(report.created)} from {report.origin}, then of {count(report.size, 'record')}.",
+        f"Selection: {report.selection}.",
+        f"Policy texts: {report.policies:,}. Other content: {content}. Erasures: {report.erasures:,}.",
+        f"Signed by {whose}: {report.key}",
+    ]
+    click.echo("\n".join(map(_one_line, lines)))
+
+
+def _read(name: str) -> str:
+    try:
+        with click.open_file(name, "rb") as file:
+            data: bytes = file.read(_MAX_NOTE)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from error
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
