@@ -1,0 +1,118 @@
+"""Checking what was signed: the stored checkpoints, sign-offs, and a checkpoint that was kept elsewhere."""
+
+from journal.errors import InputError, StorageError
+from journal.merkle import Frontier
+from journal.records import SignOff
+from journal.signing import Checkpoint, VerifierKey
+from journal.store import Journal
+from journal.verify.problems import Problems, Topic, record_range
+from journal.verify.rows import OrderedRows
+
+
+class CheckpointAudit:
+    def __init__(
+        self, journal: Journal, problems: Problems, outside: Checkpoint | None, trusted: VerifierKey | None
+    ) -> None:
+        self.sealed = self.sign_offs = 0
+        self._journal = journal
+        self.keys: dict[str, None] = {}
+        self._stored = OrderedRows(journal.db, problems, "checkpoints", "size", note="text", key="text")
+        self._origin = journal.origin
+        self._problems = problems
+        self._required_key = trusted if outside is None else None
+        self._outside = outside if outside and trusted and self._is_authentic(outside, trusted) else None
+        self._diverged = False
+
+    def last_signed_size(self) -> int:
+        row = self._stored.last_row
+        return self._stored.last if row and isinstance(self._read_signed(*row[:3]), Checkpoint) else 0
+
+    def reach(self, tree: Frontier) -> None:
+        """Check whatever was signed at the tree's present size."""
+        for size, note, key, _ in self._stored.up_to(tree.size):
+            if checkpoint := self._authentic_stored(size, note, key):
+                self._compare(checkpoint, tree)
+        if self._outside and self._outside.size == tree.size and self._outside.root != tree.root():
+            self._problems.add(
+                Topic.CHECKPOINT_GIVEN,
+                f"the first {tree.size} records are not those that the given checkpoint signed: they were rewritten",
+            )
+
+    def check_sign_off(self, record: SignOff) -> None:
+        """The stored hashes that give the root are those of earlier records, which have been checked."""
+        self.sign_offs += 1
+        read = self._read_signed(record.size, record.checkpoint.encode(), record.key.encode())
+        if not isinstance(read, Checkpoint):
+            problem = f"its checkpoint {read}"
+        elif self._required_key not in (None, VerifierKey.parse(record.key)):
+            problem = "its checkpoint is not signed by the given key"
+        elif record.size >= record.seq or not self._is_root(read):
+            problem = f"the first {record.size} records are not those that were reviewed"
+        else:
+            return
+        self._problems.add(Topic.SIGN_OFFS, f"the sign-off in record {record.seq} does not hold: {problem}")
+
+    def finish(self, size: int) -> None:
+        for signed_size, note, key, _ in self._stored.rest():
+            if self._authentic_stored(signed_size, note, key):
+                self._problems.add(
+                    Topic.CHECKPOINTS, f"a stored checkpoint covers {signed_size} records, but there are {size}"
+                )
+        if self._outside and self._outside.size > size:
+            self._problems.add(
+                Topic.CHECKPOINT_GIVEN,
+                f"the journal was truncated: it has {size} records and the given checkpoint covers"
+                f" {self._outside.size}, so {record_range(size + 1, self._outside.size, 'is', 'are')} missing",
+            )
+        if self._required_key and size and str(self._required_key) not in self.keys:
+            self._problems.add(Topic.CHECKPOINT_GIVEN, "the given key has signed nothing in this journal")
+
+    def _is_root(self, checkpoint: Checkpoint) -> bool:
+        try:
+            return self._journal.root(checkpoint.size) == checkpoint.root
+        except StorageError:
+            return False
+
+    def _is_authentic(self, checkpoint: Checkpoint, key: VerifierKey) -> bool:
+        if checkpoint.origin != self._origin:
+            problem = f"the given checkpoint is of another journal: its origin is not {self._origin}"
+        elif not key.has_signed(checkpoint):
+            problem = "the given checkpoint has no valid signature by the given key"
+        else:
+            return True
+        self._problems.add(Topic.CHECKPOINT_GIVEN, problem)
+        return False
+
+    def _authentic_stored(self, size: int, note: bytes, key_text: bytes) -> Checkpoint | None:
+        read = self._read_signed(size, note, key_text)
+        if isinstance(read, Checkpoint):
+            key = VerifierKey.parse(key_text.decode())
+            self.keys[str(key)] = None
+            if self._required_key in (None, key):
+                return read
+            read = "is not signed by the given key"
+        self._problems.add(Topic.CHECKPOINTS, f"the stored checkpoint at size {size} {read}")
+        return None
+
+    def _read_signed(self, size: int, note: bytes, key_text: bytes) -> Checkpoint | str:
+        """The checkpoint, or what is wrong with it."""
+        try:
+            checkpoint, key = Checkpoint.parse(note.decode()), VerifierKey.parse(key_text.decode())
+        except (InputError, UnicodeDecodeError):
+            return "was altered: it cannot be read"
+        if checkpoint.origin != self._origin or key.name != self._origin:
+            return "is of another journal, or this journal's id was altered"
+        if checkpoint.size != size or not key.has_signed(checkpoint):
+            return "was altered: its signature does not hold"
+        return checkpoint
+
+    def _compare(self, checkpoint: Checkpoint, tree: Frontier) -> None:
+        if checkpoint.root == tree.root():
+            self.sealed = tree.size
+        elif not self._diverged:  # every later one fails for the same reason
+            self._diverged = True
+            self._problems.add(
+                Topic.CHECKPOINTS,
+                f"the stored checkpoint at size {tree.size} does not match:"
+                f" {record_range(self.sealed + 1, tree.size, 'is', 'are')} not as signed",
+            )
