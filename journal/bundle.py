@@ -89,7 +89,7 @@ def write(
     for earlier in earlier_sizes:
         if 0 < earlier < size:
             put(Link(earlier, journal.consistency_proof(earlier, size)))
-    prove = journal.prover(size)
+    prove = journal.inclusion_prover(size)
     for session in sessions:
         (count,) = journal.db.execute(f"SELECT count(*) FROM records WHERE {SESSION_OF_BODY} = ?", [session]).fetchone()
         put(SessionLine(session, count))
@@ -110,5 +110,6 @@ def _session_rows(
     for body in journal.bodies(session=session):
         record = decode(body)
         wanted = record.content and (isinstance(record, PolicyInForce) or (content and record.seq > erased))
-        salt, data = (wanted and journal.db.execute(stored, [record.seq]).fetchone()) or (None, None)
+        row = journal.db.execute(stored, [record.seq]).fetchone() if wanted else None
+        salt, data = row or (None, None)
         yield body, record, salt, data

@@ -1,4 +1,4 @@
-"""The SQLite file under a journal: recognising it, creating it, and transactions on it.
+"""The SQLite file under a journal: opening or creating it, and transactions on it.
 
 Only SQLite may open an existing file, even to read its header: closing any other descriptor of it would drop the
 POSIX locks of every connection in this process.
@@ -6,7 +6,6 @@ POSIX locks of every connection in this process.
 
 import os
 import sqlite3
-import stat
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -17,6 +16,8 @@ from journal import schema
 from journal.errors import InputError, NoJournal, StorageError
 from journal.files import PRIVATE_FILE, make_private_folder
 from journal.locking import begin_immediate, execute_when_free, primary_code
+from journal.recognition import not_a_journal, read_format, refuse_other_files
+from journal.replacement import FileWatch
 
 RUN_VERIFY = "run `agent-journal verify`"
 _WAL_BYTES_KEPT = 16 * 1024 * 1024
@@ -31,22 +32,21 @@ class Database:
     """One connection. Threads may share it: their transactions and snapshots take turns."""
 
     connection: sqlite3.Connection
+    _watch: FileWatch  # only if it is open for writing
 
     def __init__(self, path: Path, *, write: bool, timeout: float) -> None:
         self.path = path
         self._write = write
         self._timeout = timeout
         self._wal = Path(f"{path}-wal")
-        self._sidecars = self._wal, Path(f"{path}-shm")
         self._turn = threading.RLock()
         self._writing = False
         self._made_sidecars = False
         self._descriptor: int | None = None
-        self._last_seen = 0, 0  # the schema's version, and the size below which the file cannot have shrunk
         with self.reporting("open", OSError):
             if write:
                 _create_if_missing(path)
-            self._refuse_other_files()
+            refuse_other_files(path)
             self.connection = self._connect("mode=rw") if write else self._connect_read_only()
             try:
                 self._set_up()
@@ -64,7 +64,8 @@ class Database:
                 self._made_sidecars = False
                 self._remove_unused_sidecars()
 
-    def another_connection(self) -> sqlite3.Connection:
+    def checkpointing_connection(self) -> sqlite3.Connection:
+        """A second connection, since none can checkpoint the WAL from inside its own transaction."""
         connection = self._connect("mode=rw")
         for setting in ("synchronous = FULL", "checkpoint_fullfsync = ON"):
             connection.execute(f"PRAGMA {setting}").fetchall()
@@ -111,7 +112,8 @@ class Database:
             try:
                 with self.reporting("write", OSError):
                     begin_immediate(self.connection, self._wal, self._timeout)
-                self._require_not_overwritten()
+                    if self._watch.is_overwritten():
+                        raise self._replaced()
                 self._writing = True
                 yield
                 self._require_same_files()
@@ -168,43 +170,8 @@ class Database:
                 with closing(self._connect("mode=rw")) as connection:
                     connection.execute("PRAGMA user_version").fetchall()
 
-    def _refuse_other_files(self) -> None:
-        """Look at the header without locks, recovery or sidecars, so that a file that is not ours stays as it is."""
-        try:
-            status = self.path.stat()
-        except (FileNotFoundError, NotADirectoryError):
-            raise NoJournal(f"there is no journal at {self.path}") from None
-        if not stat.S_ISREG(status.st_mode):
-            kind = "a directory" if stat.S_ISDIR(status.st_mode) else "not a regular file"
-            raise InputError(f"{self.path} is not a journal: it is {kind}")
-        if status.st_size == 0:
-            return
-        with closing(self._connect("mode=ro&immutable=1")) as connection:
-            # Without this, a file that is growing under us looks cut short.
-            connection.execute("PRAGMA writable_schema = ON")
-            try:
-                if self._format(connection) == 0:
-                    raise InputError(f"{self.path} is not a journal: it holds something else")
-            except sqlite3.DatabaseError as error:
-                if primary_code(error) == sqlite3.SQLITE_NOTADB:
-                    raise InputError(f"{self.path} is not a journal: it is not a SQLite database") from error
-                if primary_code(error) != sqlite3.SQLITE_CORRUPT:  # that is for a connection with locks to judge
-                    raise
-
-    def _format(self, connection: sqlite3.Connection) -> int:
-        """The journal's format, or 0 if the database is not marked as a journal."""
-        if connection.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
-            return 0
-        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > schema.FORMAT:
-            raise InputError(
-                f"{self.path} is a journal of a newer format ({version}; this version reads up to {schema.FORMAT}):"
-                " upgrade agent-journal"
-            )
-        return version
-
     def _set_up(self) -> None:
-        version = self._format(self.connection)
+        version = read_format(self.path, self.connection)
         if not self._write:
             if version == 0:
                 raise NoJournal(f"there is no journal at {self.path}: the file is empty")
@@ -216,17 +183,17 @@ class Database:
             self._migrate()
         # WAL comes after the schema, so that the mark of a journal is always in the main file.
         execute_when_free(self.connection, "PRAGMA journal_mode = WAL", self._timeout)
-        self._format(self.connection)  # the first read opens the WAL file
-        self._file_id, self._sidecar_ids = _identify(self.path), list(map(_identify, self._sidecars))
+        read_format(self.path, self.connection)  # the first read opens the WAL file
+        self._watch = FileWatch(self.path, self.connection)
 
     def _migrate(self) -> None:
         migrate = schema.migrator(self.connection)
         begin_immediate(self.connection, self._wal, self._timeout)
         try:
-            version = self._format(self.connection)  # another process may have got here first
+            version = read_format(self.path, self.connection)  # another process may have got here first
             if version == 0:
                 if self.connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-                    raise InputError(f"{self.path} is not a journal: it holds something else")
+                    raise not_a_journal(self.path)
                 self.path.chmod(PRIVATE_FILE)  # SQLite gives the sidecars the same mode
                 # Hosts of a deleted journal of this name may still be using its WAL index.
                 Path(f"{self.path}-shm").unlink(missing_ok=True)
@@ -237,38 +204,14 @@ class Database:
             self.connection.rollback()
 
     def _require_same_files(self) -> None:
-        """SQLite would go on committing to a file that has no name any more, and report success."""
         with self.reporting("write", OSError):
-            same_file = _identify(self.path) == self._file_id
-            same_sidecars = list(map(_identify, self._sidecars)) == self._sidecar_ids
-            if same_file and same_sidecars and self.path.stat().st_size:
-                return
-        if same_sidecars and not same_file:
-            self._take_sidecars_along()
-        raise self._replaced()
-
-    def _require_not_overwritten(self) -> None:
-        """`cp` keeps the file's identity. But a backup is smaller, and only VACUUM, a change of schema, shrinks one."""
-        names = "schema_version", "page_count", "page_size"
-        version, pages, page_size = (self.connection.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
-        with self.reporting("write", OSError):
-            size = self.path.stat().st_size
-        if version <= self._last_seen[0] and size < self._last_seen[1]:
-            raise self._replaced()
-        self._last_seen = version, min(size, pages * page_size)
+            if self._watch.is_replaced():
+                raise self._replaced()
 
     def _replaced(self) -> JournalLost:
         return JournalLost(
             f"cannot write the journal {self.path}: it was deleted or replaced while in use; start a new session"
         )
-
-    def _take_sidecars_along(self) -> None:
-        """The WAL's pages belong in our file, wherever it went, and would spoil any other that takes its name."""
-        with suppress(OSError, sqlite3.Error):
-            [(busy, _, _)] = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            for sidecar, ours in zip(self._sidecars, self._sidecar_ids, strict=True):
-                if not busy and _identify(sidecar) == ours:
-                    sidecar.unlink()
 
     def _failure(self, action: str, error: Exception) -> StorageError:
         damaged = isinstance(error, sqlite3.Error) and primary_code(error) in _DAMAGE
@@ -288,14 +231,6 @@ class Database:
             case sqlite3.SQLITE_IOERR:
                 return f"{error} ({error.sqlite_errorname}); the disk may be full or failing"
         return str(error)
-
-
-def _identify(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _create_if_missing(path: Path) -> None:

@@ -4,7 +4,6 @@ from array import array
 from collections.abc import Iterator
 from heapq import merge
 
-from journal import schema
 from journal.records import AnyRecord, Erasure, PolicyInForce
 from journal.schema import KIND_OF_BODY, SESSION_OF_BODY
 from journal.store import Journal
@@ -28,23 +27,17 @@ def erased_through(journal: Journal, session: str) -> int:
     return max((erasure.last for erasure in erasures if isinstance(erasure, Erasure)), default=0)
 
 
-def allow_deletes(journal: Journal) -> None:
-    """Replace a guard that refuses every delete, or is missing, with the one that knows of erasures."""
-    if not journal.db.execute("SELECT 1 FROM sqlite_master WHERE sql = ?", [schema.CONTENT_DELETE_GUARD]).fetchall():
-        with journal.transaction():
-            schema.guard_content_deletes(journal.db.execute)
-
-
 def delete_content(journal: Journal, session: str, after: int, through: int) -> None:
     """The trigger refuses unless erasure records cover the range."""
     while rows := erasable(journal, session, after, through, _BATCH_ROWS):
         batch, total = [], 0
-        for after, size in rows:
-            batch.append([after])
+        for seq, size in rows:
+            batch.append([seq])
             if (total := total + size) >= _BATCH_BYTES:
                 break
         with journal.transaction():
             journal.db.executemany("DELETE FROM content WHERE seq = ?", batch)
+        (after,) = batch[-1]
 
 
 class Absences:

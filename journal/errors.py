@@ -1,3 +1,6 @@
+"""The failures that are reported to a person, without a traceback."""
+
+
 class JournalError(Exception):
     """A failure whose message names its cause and is fit to show to a person."""
 

@@ -50,11 +50,10 @@ def root(read: SubtreeReader, size: int) -> bytes:
     return _range_hash(read, 0, size)
 
 
-def prove_inclusion(read: SubtreeReader, index: int, size: int) -> list[bytes]:
-    """PATH(index, D[size]) of section 2.1.1."""
-    if not 0 <= index < size:
-        raise ValueError(f"a tree of {size} leaves has no leaf {index}")
-    return [_range_hash(read, start, end) for start, end in _inclusion_ranges(index, size)]
+def inclusion_prover(read: SubtreeReader, size: int) -> Callable[[int], list[bytes]]:
+    """Gives PATH(index, D[size]) of section 2.1.1. Neighbours share most of their proof, so recent hashes are kept."""
+    range_hash = lru_cache(maxsize=1024)(partial(_range_hash, read))
+    return lambda index: [range_hash(start, end) for start, end in _inclusion_ranges(index, size)]
 
 
 def check_inclusion(proof: Sequence[bytes], leaf_digest: bytes, index: int, size: int, tree_root: bytes) -> bool:
@@ -67,12 +66,6 @@ def check_inclusion(proof: Sequence[bytes], leaf_digest: bytes, index: int, size
     for sibling, (start, _) in zip(proof, ranges, strict=True):
         digest = node_hash(digest, sibling) if start > index else node_hash(sibling, digest)
     return digest == tree_root
-
-
-def inclusion_prover(read: SubtreeReader, size: int) -> Callable[[int], list[bytes]]:
-    """`prove_inclusion` for many leaves. Neighbours share most of their proof, so recent hashes are kept."""
-    range_hash = lru_cache(maxsize=1024)(partial(_range_hash, read))
-    return lambda index: [range_hash(start, end) for start, end in _inclusion_ranges(index, size)]
 
 
 def root_ending_at(proof: Sequence[bytes], leaf_digest: bytes, index: int, size: int) -> bytes:

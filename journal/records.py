@@ -8,7 +8,7 @@ Source = Literal["seen", "imported", "reported"]
 PromptType = Literal["permission", "credential", "confirmation"]
 Subject = Literal["shell", "code", "create", "edit", "read", "fetch", "mcp", "trust", "other"]
 Risk = Literal["low", "unknown", "high"]
-Verdict = Literal["allowed", "denied", "answered", "unobserved"]
+DecisionOutcome = Literal["allowed", "denied", "answered", "unobserved"]
 DeliveryStatus = Literal["delivered", "failed", "uncertain"]
 Via = Literal["terminal", "socket", "policy", "recording"]
 Action = Literal["allow", "deny", "ask"]
@@ -140,7 +140,7 @@ class Decision(Record, tag="decision", kw_only=True):
     prompt: str
     revision: int
     position: int
-    outcome: Verdict
+    outcome: DecisionOutcome
     lasting: bool = False
     option: int | None = None  # the place of the option that was chosen, from 1
     decided_by: Literal["person", "policy"] | None = None

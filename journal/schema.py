@@ -15,7 +15,7 @@ SESSION_OF_BODY = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.sessio
 KIND_OF_BODY = "(CASE WHEN json_valid(body) THEN json_extract(body, '$.kind') END)"
 
 # Erasures are the last records of their session, so the search runs backwards.
-CONTENT_DELETE_GUARD = f"""CREATE TRIGGER content_no_delete BEFORE DELETE ON content WHEN (
+_CONTENT_DELETE_GUARD = f"""CREATE TRIGGER content_no_delete BEFORE DELETE ON content WHEN (
     SELECT 1 FROM records
     WHERE {SESSION_OF_BODY} = (
         SELECT {SESSION_OF_BODY} FROM records WHERE seq = OLD.seq AND {KIND_OF_BODY} != 'policy'
@@ -36,27 +36,26 @@ def _create_format_1(db: "Database") -> None:
     db.execute("INSERT INTO identity VALUES (?)", [os.urandom(16).hex()])
 
     last_record = "(SELECT coalesce(max(seq), 0) FROM records)"
-    _guard(db, "identity", "EXISTS (SELECT 1 FROM identity)")
-    _guard(db, "records", f"NEW.seq != {last_record} + 1")
-    _guard(db, "hashes", f"NEW.seq != (SELECT coalesce(max(seq), 0) FROM hashes) + 1 OR NEW.seq > {last_record}")
-    _guard(db, "content", f"NEW.seq <= (SELECT coalesce(max(seq), 0) FROM content) OR NEW.seq > {last_record}")
-    _guard(
+    _guard_writes(db, "identity", "EXISTS (SELECT 1 FROM identity)")
+    _guard_writes(db, "records", f"NEW.seq != {last_record} + 1")
+    _guard_writes(db, "hashes", f"NEW.seq != (SELECT coalesce(max(seq), 0) FROM hashes) + 1 OR NEW.seq > {last_record}")
+    _guard_writes(db, "content", f"NEW.seq <= (SELECT coalesce(max(seq), 0) FROM content) OR NEW.seq > {last_record}")
+    _guard_writes(
         db, "checkpoints", f"NEW.size <= (SELECT coalesce(max(size), -1) FROM checkpoints) OR NEW.size > {last_record}"
     )
-    guard_content_deletes(db.execute)
+    for table in ("identity", "records", "hashes", "checkpoints"):
+        db.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} {_refusal(table)}")
+    db.execute(_CONTENT_DELETE_GUARD)
 
 
-def guard_content_deletes(execute: Callable[[str], object]) -> None:
-    execute("DROP TRIGGER IF EXISTS content_no_delete")
-    execute(CONTENT_DELETE_GUARD)
-
-
-def _guard(db: "Database", table: str, out_of_order: str) -> None:
+def _guard_writes(db: "Database", table: str, out_of_order: str) -> None:
     """REPLACE skips DELETE triggers unless a connection opts in, so inserts need a guard of their own."""
-    refuse = f"BEGIN SELECT RAISE(ABORT, 'table {table} is append-only'); END"
-    db.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {refuse}")
-    db.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} {refuse}")
-    db.execute(f"CREATE TRIGGER {table}_in_order BEFORE INSERT ON {table} WHEN {out_of_order} {refuse}")
+    db.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {_refusal(table)}")
+    db.execute(f"CREATE TRIGGER {table}_in_order BEFORE INSERT ON {table} WHEN {out_of_order} {_refusal(table)}")
+
+
+def _refusal(table: str) -> str:
+    return f"BEGIN SELECT RAISE(ABORT, 'table {table} is append-only'); END"
 
 
 # Each step makes the next format. A released step is never edited.

@@ -30,7 +30,7 @@ _PASSES = 2
 
 def scrub(database: Database, patience: float) -> bool:
     """False if a reader held on to an older state of the journal for `patience` seconds."""
-    with database.reporting("write", OSError), closing(database.another_connection()) as connection:
+    with database.reporting("write", OSError), closing(database.checkpointing_connection()) as connection:
         scrubber = _Scrubber(database, connection)
         for _ in range(_PASSES):
             if not _retry(scrubber.empty_wal, patience):
@@ -54,7 +54,7 @@ def _retry(attempt: Callable[[], bool], patience: float) -> bool:
 class _Scrubber:
     def __init__(self, database: Database, checkpointer: sqlite3.Connection) -> None:
         self._database = database
-        self._checkpointer = checkpointer  # a connection cannot checkpoint inside its own transaction
+        self._checkpointer = checkpointer
         self._file = database.descriptor()
         self._page_size: int = self._pragma("page_size")
         checkpointer.execute(f"PRAGMA busy_timeout = {_LOCKED_WAIT_MS}")
@@ -96,7 +96,7 @@ class _Scrubber:
         if len(page) != self._page_size or page[0] not in _HEADER_BYTES:
             return None
         cells, first_cell = struct.unpack_from(">HH", page, 3)
-        start, end = _HEADER_BYTES[page[0]] + 2 * cells, first_cell or 1 << 16
+        start, end = _HEADER_BYTES[page[0]] + 2 * cells, first_cell or 1 << 16  # the format spells 65,536 as 0
         return range(start, end) if start < end <= len(page) and page[start:end] != bytes(end - start) else None
 
     def _checkpoint(self, mode: str) -> bool:

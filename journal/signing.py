@@ -184,4 +184,4 @@ def from_base64(text: str) -> bytes:
         data = base64.b64decode(text, validate=True)
     except ValueError:
         return b""
-    return data if base64.b64encode(data).decode() == text else b""  # unused bits would allow a second spelling
+    return data if _to_base64(data) == text else b""  # unused bits would allow a second spelling

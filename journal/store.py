@@ -153,18 +153,17 @@ class Journal:
         self._require_size(size)
         return merkle.root(self._subtree, size)
 
-    def inclusion_proof(self, seq: int, size: int) -> list[bytes]:
-        """For `merkle.check_inclusion`, where the record's index is `seq - 1`."""
+    def inclusion_prover(self, size: int) -> Callable[[int], list[bytes]]:
+        """Gives a record's proof, by its `seq`, for `merkle.check_inclusion`, where its index is `seq - 1`."""
         self._require_size(size)
-        if not 1 <= seq <= size:
-            raise InputError(f"record {seq} is not among the first {size}")
-        return merkle.prove_inclusion(self._subtree, seq - 1, size)
+        prove_leaf = merkle.inclusion_prover(self._subtree, size)
 
-    def prover(self, size: int) -> Callable[[int], list[bytes]]:
-        """A faster `inclusion_proof`, for many of the first `size` records."""
-        self._require_size(size)
-        prove = merkle.inclusion_prover(self._subtree, size)
-        return lambda seq: prove(seq - 1)
+        def prove(seq: int) -> list[bytes]:
+            if not 1 <= seq <= size:
+                raise InputError(f"record {seq} is not among the first {size}")
+            return prove_leaf(seq - 1)
+
+        return prove
 
     def consistency_proof(self, old: int, new: int) -> list[bytes]:
         """For `merkle.check_consistency`."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from journal.records import Decision, Delivery, DeliveryStatus, TypedAhead, Verdict, Via, Withdrawal
+from journal.records import Decision, DecisionOutcome, Delivery, DeliveryStatus, TypedAhead, Via, Withdrawal
 from supervisor import reading
 from supervisor.adapters import generic
 from supervisor.adapters.sighting import LineKeys, Meaning, Sighting
@@ -20,7 +20,12 @@ from supervisor.terminal.masker import Masker
 
 _REACTION = 0.4  # seconds that a menu gets to act on one answer before it is given more keys
 _IN_FLIGHT = 1.0  # a dialog that leaves this soon after a key that we could not read may have been answered by it
-_OUTCOMES: dict[Meaning, Verdict] = {"once": "allowed", "always": "allowed", "deny": "denied", "other": "answered"}
+_OUTCOMES: dict[Meaning, DecisionOutcome] = {
+    "once": "allowed",
+    "always": "allowed",
+    "deny": "denied",
+    "other": "answered",
+}
 
 
 class Decider(NamedTuple):
@@ -243,7 +248,7 @@ class Desk:
             self._recorder.record(Delivery(at=at, prompt=self._id(occurrence), status=status, reason=reason))
 
     def _record_decision(
-        self, at: float, occurrence: Occurrence, outcome: Verdict, meaning: Meaning, decider: Decider
+        self, at: float, occurrence: Occurrence, outcome: DecisionOutcome, meaning: Meaning, decider: Decider
     ) -> None:
         self._recorder.record(
             Decision(

@@ -65,7 +65,6 @@ def remains(journal: Journal, target: Target) -> Remains | None:
 def erase(journal: Journal, left: Remains, reason: str) -> None:
     """Each erasure record is durable before its content goes. Afterwards the journal needs `Journal.scrub`."""
     session = left.target.id
-    erasure.allow_deletes(journal)
     after = erasure.erased_through(journal, session)
     erasure.delete_content(journal, session, 0, after)  # what an interrupted run left
     while after < left.last_seq:

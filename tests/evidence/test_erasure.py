@@ -178,12 +178,3 @@ def test_content_outside_an_erasure_can_be_neither_deleted_nor_missed(journal, s
         journal.db.execute("DELETE FROM content WHERE seq = ?", [seq])
     journal.db.executescript(f"DROP TRIGGER content_no_delete; DELETE FROM content WHERE seq = {seq}")
     assert verify(journal).problems == [f"the content of record {seq} is missing, with no erasure record"]
-
-
-def test_a_guard_that_refuses_every_delete_is_replaced(journal):
-    journal.db.executescript(
-        "DROP TRIGGER content_no_delete;"
-        "CREATE TRIGGER content_no_delete BEFORE DELETE ON content BEGIN SELECT RAISE(ABORT, 'no'); END"
-    )
-    erase(journal, "aa")
-    assert (verify(journal).erased, problems(journal)) == (8, [])

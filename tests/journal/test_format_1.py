@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from support.paths import FORMAT_1
 
 from journal.records import KINDS
+from journal.store import Journal
 
 KINDS_ADDED_SINCE = frozenset()
 PROOF = "--checkpoint", FORMAT_1 / "checkpoint.txt", "--key", FORMAT_1 / "key.txt"
@@ -37,6 +40,13 @@ def test_it_lists_what_it_did_when_it_was_made_also_after_a_rebuild(cli):
             then = [json.loads(line) for line in (FORMAT_1 / f"{command}.jsonl").read_text().splitlines()]
             now = cli(command, "--json").json
             assert [{key: row[key] for key in old} for row, old in zip(now, then, strict=True)] == then != []
+
+
+def test_a_new_journal_has_the_same_tables_and_triggers(journal_path, tmp_path):
+    definitions = "SELECT sql FROM sqlite_master WHERE tbl_name IN (?, ?, ?, ?, ?) ORDER BY name"
+    tables = "identity", "records", "hashes", "content", "checkpoints"
+    with Journal.open(tmp_path / "new.db", write=True) as new, closing(sqlite3.connect(journal_path)) as old:
+        assert new.db.execute(definitions, tables).fetchall() == old.execute(definitions, tables).fetchall() != []
 
 
 def test_it_takes_new_sessions(cli):

@@ -42,9 +42,9 @@ def test_roots_agree_with_pymerkle(grown, reference):
 
 def test_inclusion_proofs_agree_with_pymerkle_and_bad_ones_fail(grown, reference):
     for size in range(1, SIZE + 1):
-        root = reference.get_root(size)
+        root, prove = reference.get_root(size), grown.inclusion_prover(size)
         for seq in range(1, size + 1):
-            leaf, proof = reference.get_leaf(seq), grown.inclusion_proof(seq, size)
+            leaf, proof = reference.get_leaf(seq), prove(seq)
             assert [leaf, *proof] == reference.prove_inclusion(seq, size).path
             assert merkle.check_inclusion(proof, leaf, seq - 1, size, root)
             assert not any(merkle.check_inclusion(bad, leaf, seq - 1, size, root) for bad in spoiled(proof))
@@ -81,9 +81,7 @@ def test_consistency_proofs_are_those_of_the_example_in_rfc_6962(grown, referenc
     [
         ("root", [SIZE + 1]),
         ("root", [-1]),
-        ("inclusion_proof", [0, 5]),
-        ("inclusion_proof", [6, 5]),
-        ("inclusion_proof", [1, SIZE + 1]),
+        ("inclusion_prover", [SIZE + 1]),
         ("consistency_proof", [6, 5]),
         ("consistency_proof", [1, SIZE + 1]),
     ],
@@ -91,3 +89,9 @@ def test_consistency_proofs_are_those_of_the_example_in_rfc_6962(grown, referenc
 def test_sizes_out_of_range_are_refused(grown, method, arguments):
     with pytest.raises(InputError):
         getattr(grown, method)(*arguments)
+
+
+@pytest.mark.parametrize("seq", [0, 6])
+def test_a_record_outside_the_tree_has_no_proof(grown, seq):
+    with pytest.raises(InputError):
+        grown.inclusion_prover(5)(seq)
