@@ -1,4 +1,4 @@
-"""Reads a person's keys against a question, and finds the keys that give an answer from the state it is in."""
+"""Reads a person's keys against a question, to tell which answer they give."""
 
 import math
 
@@ -8,7 +8,7 @@ from supervisor.terminal import keys
 from supervisor.terminal.keys import Key
 
 _CATCH_UP = 2.0  # seconds in which the screen may not yet show what an earlier key did
-_TWICE = 0.8
+_TWICE = 0.8  # seconds within which a key counts as pressed twice running
 _MAX_LINE = 4096
 LINE_ENDS = (keys.ENTER, "linefeed")
 
@@ -107,52 +107,3 @@ class Typing:
             self._highlight = (highlight + step) % count if wraps else max(min(highlight + step, count - 1), 0), at
             self._editing = -math.inf
         return None
-
-
-class CannotAnswer(Exception):
-    """There are no keys that are known to give this answer from the dialog's present state."""
-
-
-def option_for(sighting: Sighting, meaning: Meaning) -> Option:
-    option = next((option for option in sighting.options if option.meaning == meaning), None)
-    if option is None:
-        raise CannotAnswer(f"it has no option that {'denies' if meaning == 'deny' else 'allows just this once'}")
-    return option
-
-
-def keys_to_deny(at: float, sighting: Sighting, typing: Typing) -> str:
-    rules = sighting.keys
-    if sighting.type == "credential" and isinstance(rules, LineKeys):
-        return "\x03"
-    if isinstance(rules, MenuKeys) and rules.verified and rules.deny_with_escape and not sighting.blocked:
-        return keys.SEQUENCES[keys.ESCAPE]
-    return keys_to_choose(at, sighting, typing, option_for(sighting, "deny"))
-
-
-def keys_to_type(sighting: Sighting, typing: Typing, text: str) -> str:
-    rules = sighting.keys
-    if not isinstance(rules, LineKeys):
-        raise CannotAnswer("it takes a choice from its options, not typed text")
-    begun = bool(sighting.typed or typing.line)
-    if begun and not rules.clear:
-        raise CannotAnswer("an answer is being typed")
-    return (rules.clear or "" if begun else "") + text + "\r"
-
-
-def keys_to_choose(at: float, sighting: Sighting, typing: Typing, option: Option) -> str:
-    rules = sighting.keys
-    if isinstance(rules, LineKeys):
-        return keys_to_type(sighting, typing, option.key or option.label)
-    if sighting.blocked or typing.editing(at, sighting):
-        raise CannotAnswer(sighting.blocked or "an option is being edited")
-    if not rules.verified:
-        raise CannotAnswer("the keys of this menu are not known")
-    if rules.digits == "choose" and option.key and len(option.key) == 1:
-        return option.key
-    index, highlight = sighting.options.index(option), typing.highlight(at, sighting)
-    back, forward = (keys.SEQUENCES[name] for name in list(rules.moves)[:2])
-    if not rules.wraps:  # to the top first, which works from anywhere
-        return back * (len(sighting.options) - 1) + forward * index + "\r"
-    if highlight is None:
-        raise CannotAnswer("the highlight cannot be seen")
-    return back * (highlight - index) + forward * (index - highlight) + "\r"

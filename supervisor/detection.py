@@ -13,11 +13,13 @@ from supervisor import reading
 from supervisor.adapters import generic
 from supervisor.adapters.base import Adapter
 from supervisor.adapters.patterns import Pattern
+from supervisor.adapters.reader import Reader
 from supervisor.adapters.sighting import Sighting
 from supervisor.adapters.view import Mode, View
 from supervisor.terminal.rows import Row
 from supervisor.terminal.screen import SYNCHRONIZED, Screen
 
+# In seconds
 SETTLE = 0.03  # of silence, before the screen is read
 BUSY = 0.1  # of unbroken output, before it is read anyway
 UNFINISHED_FRAME = 0.5
@@ -86,7 +88,7 @@ class Detector:
         self.mode: Mode | None = None
         self.typed_ahead = False
         self._screen = Screen(columns, rows)
-        self._reader = reading.Reader(adapter, patterns)
+        self._reader = Reader(adapter, patterns)
         self._report = report
         self._count = 0
         self._undrawn: list[str] = []

@@ -2,19 +2,12 @@
 
 import fcntl
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from journal.errors import StorageError
-from journal.records import Entry, SessionEnded
-from journal.store import Journal
-from supervisor import tables
-from supervisor.copies import is_sealed_copy
-from supervisor.recorder import utc
-from supervisor.state import Session, State
 
 
 def lock_path(journal: Path, session: str) -> Path:
@@ -65,7 +58,7 @@ def is_hosted(journal: Path, session: str) -> bool:
 
 def address(journal: Path, session: str) -> Address | None:
     try:
-        found = msgspec.json.decode(lock_path(journal, session).read_bytes(), type=Address)
+        found = _read_address(lock_path(journal, session))
     except (OSError, msgspec.DecodeError):
         return None
     return found if is_hosted(journal, session) else None
@@ -77,48 +70,15 @@ def monitors(journal: Path) -> dict[int, str]:
     return {found.monitor: session for found, session in addresses if found}
 
 
-def _abandoned(journal: Journal) -> list[Session]:
-    running = tables.select(journal.db, Session, "WHERE status = 'running' AND source = 'seen'")
-    free = [session.id for session in list(running) if not is_hosted(journal.path, session.id)]
-    # Read again: a host that ended well in the meantime has said so.
-    return [s for id in free for s in tables.select(journal.db, Session, "WHERE id = ? AND status = 'running'", id)]
+def clear_away(journal: Path, session: str) -> None:
+    """Remove the lock and the socket that a killed host left."""
+    lock = lock_path(journal, session)
+    with suppress(OSError, msgspec.DecodeError):
+        socket = Path(_read_address(lock).socket)
+        if socket.name == session and socket.is_socket():
+            socket.unlink()
+    _discard(lock)
 
 
-def _interruption(session: Session) -> SessionEnded:
-    return SessionEnded(
-        session=session.id, n=session.records, time=utc(time.time()), at=session.seconds, status="interrupted"
-    )
-
-
-def record_interruptions(journal: Journal) -> None:
-    if _abandoned(journal):
-        with journal.transaction():
-            sessions = _abandoned(journal)
-            journal.append([Entry(_interruption(session)) for session in sessions])
-        for session in sessions:
-            lock = lock_path(journal.path, session.id)
-            with suppress(OSError, msgspec.DecodeError):
-                socket = Path(msgspec.json.decode(lock.read_bytes(), type=Address).socket)
-                if socket.name == session.id and socket.is_socket():
-                    socket.unlink()
-            _discard(lock)
-
-
-def show_interruptions(journal: Journal) -> None:
-    """For a reader: make this connection's tables look as they will once the next writer has been."""
-    sessions, db, state = _abandoned(journal), journal.db, State()
-    if not sessions or is_sealed_copy(journal):  # whose hosts are elsewhere
-        return
-    for session in sessions:
-        state.resume([session], tables.unsettled(db, session.id))
-        state.apply(_interruption(session))
-    for table, rows in (("sessions", state.sessions.values()), ("prompts", state.prompts.values())):
-        if not db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = ?", [table]).fetchone():
-            db.execute(f"CREATE TEMP TABLE interrupted_{table} AS SELECT * FROM main.{table} LIMIT 0")
-            db.execute(
-                f"CREATE TEMP VIEW {table} AS SELECT * FROM interrupted_{table} UNION ALL"
-                f" SELECT * FROM main.{table} WHERE id NOT IN (SELECT id FROM interrupted_{table})"
-            )
-            table = f"interrupted_{table}"
-        tables.save(db, table, rows)
-    tables.shadow_views(db)
+def _read_address(lock: Path) -> Address:
+    return msgspec.json.decode(lock.read_bytes(), type=Address)

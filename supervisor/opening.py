@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from journal.errors import InputError
 from journal.store import Journal
-from supervisor import liveness, tables
+from supervisor import tables
+from supervisor.interruptions import record_interruptions, show_interruptions
 from supervisor.state import Prompt, Session
 
 Named = TypeVar("Named", Session, Prompt)
@@ -13,7 +14,7 @@ Named = TypeVar("Named", Session, Prompt)
 
 def open_to_write(path: Path, timeout: float = 10.0) -> Journal:
     journal = Journal.open(path, write=True, projection=tables.Tables(), timeout=timeout)
-    liveness.record_interruptions(journal)
+    record_interruptions(journal)
     return journal
 
 
@@ -25,7 +26,7 @@ def open_to_read(path: Path) -> Journal:
         tables.create(journal.db, temporary=True)
         while tables.catch_up(journal):
             pass
-    liveness.show_interruptions(journal)
+    show_interruptions(journal)
     return journal
 
 

@@ -1,38 +1,16 @@
-"""Asks the rules, in order of priority, what question is on a screen, and whether it is one already seen."""
+"""Compares one reading of the screen with another, to tell whether it shows a question that was already seen."""
 
 import hashlib
 import re
-from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from supervisor.adapters import generic
-from supervisor.adapters.base import Adapter
-from supervisor.adapters.patterns import Pattern, Patterns
 from supervisor.adapters.sighting import Sighting
 from supervisor.adapters.view import View
 from supervisor.terminal.rows import Row
 from supervisor.terminal.screen import BRACKETED_PASTE
 
 _TICKING = re.compile(r"[\d\s⠀-⣿◐-◓|/\\-]+")  # countdowns and spinners
-
-
-class Reader:
-    def __init__(self, adapter: Adapter, patterns: Sequence[Pattern]) -> None:
-        self._adapter = adapter
-        self._patterns = Patterns(patterns)
-
-    @cached_property
-    def cue(self) -> re.Pattern[str]:
-        cues = [cue.pattern.removeprefix("(?i)") for cue in (self._adapter.cue, generic.ADAPTER.cue) if cue]
-        return re.compile("|".join(dict.fromkeys(cues)), re.IGNORECASE)
-
-    def read(self, view: View) -> Sighting | None:
-        sighting = generic.read_intruder(view) or self._adapter.read(view)
-        chatting = not sighting and self._adapter.chatting(view)
-        if not sighting and not chatting and self._adapter is not generic.ADAPTER:
-            sighting = generic.read(view)
-        return self._patterns.apply(view, sighting, chatting)
 
 
 def signature(sighting: Sighting) -> str:

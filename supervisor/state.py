@@ -114,9 +114,6 @@ class State:
             state.apply(record, data)
         return state
 
-    def open_prompts(self, session: str) -> list[Prompt]:
-        return [prompt for prompt in self._unsettled.get(session, {}).values() if prompt.outcome == "open"]
-
     def resume(self, sessions: Iterable[Session], prompts: Iterable[Prompt]) -> None:
         """Carry on from rows that an earlier fold left."""
         self.sessions |= {session.id: session for session in sessions}
@@ -258,16 +255,11 @@ def _settle(prompt: Prompt, record: Settling) -> None:
         prompt.policy, prompt.policy_action = record.policy, record.action
         prompt.policy_rule, prompt.policy_reason = record.rule, record.reason
     elif isinstance(record, records.Decision):
-        prompt.chosen = (
-            dict(enumerate(prompt.options.split("\n"), 1)).get(record.option or 0) if prompt.options else None
-        )
+        labels = dict(enumerate(prompt.options.split("\n"), 1)) if prompt.options else {}
+        prompt.chosen = labels.get(record.option or 0)
         prompt.outcome, prompt.lasting, prompt.delivery = record.outcome, record.lasting, None
-        prompt.decided_by, prompt.actor, prompt.rule, prompt.via = (
-            record.decided_by,
-            record.actor,
-            record.rule,
-            record.via,
-        )
+        prompt.decided_by, prompt.actor = record.decided_by, record.actor
+        prompt.rule, prompt.via = record.rule, record.via
         prompt.decided, prompt.seconds, prompt.position = record.time, round(record.at - prompt.at, 3), record.position
     else:
         prompt.delivery = record.status

@@ -100,13 +100,10 @@ def _save_prompts(db: sqlite3.Connection, prompts: dict[str, Prompt]) -> None:
 
 def facts_of(journal: Journal, session: str) -> Iterator[Entry]:
     """A session's records, with only the content that the fold reads."""
+    sql = "SELECT CAST(data AS BLOB) FROM content WHERE seq = ?"
     for record in journal.records(session=session):
-        sql = "SELECT CAST(data AS BLOB) FROM content WHERE seq = ?"
-        row = (
-            journal.db.execute(sql, [record.seq]).fetchone()
-            if isinstance(record, records.Prompt | records.Call)
-            else None
-        )
+        wanted = isinstance(record, records.Prompt | records.Call)
+        row = journal.db.execute(sql, [record.seq]).fetchone() if wanted else None
         yield Entry(record, row and row[0])
 
 
@@ -116,16 +113,16 @@ def rebuild(journal: Journal) -> None:
     Tables().prepare(journal)
 
 
-def _objects(kinds: tuple[str, ...] = ("TABLE", "VIEW")) -> list[tuple[str, str]]:
-    created = (statement[statement.index("CREATE") :].split()[1:3] for statement in statements())
-    return [(kind, name) for kind, name in created if kind in kinds]
+def _tables_and_views() -> list[tuple[str, str]]:
+    created = ((statement.split()[1], name_in(statement)) for statement in statements())
+    return [(kind, name) for kind, name in created if kind in ("TABLE", "VIEW")]
 
 
 def folded(journal: Journal, check: bool = True) -> int | None:
     """The last record that the tables reflect, or None if they have to be made again."""
     try:
         row = journal.db.execute("SELECT seq FROM _folded WHERE version = ?", [VERSION]).fetchone()
-        for _, name in _objects() if check else ():
+        for _, name in _tables_and_views() if check else ():
             journal.db.execute(f"SELECT 1 FROM {name} LIMIT 0")
     except sqlite3.OperationalError as error:
         if "no such" not in str(error):
@@ -136,13 +133,12 @@ def folded(journal: Journal, check: bool = True) -> int | None:
 
 def create(db: sqlite3.Connection, temporary: bool = False) -> None:
     """Temporary tables hide the journal's own, and need no permission to write it."""
-    for kind, name in _objects():
+    for kind, name in _tables_and_views():
         db.execute(f"DROP {kind} IF EXISTS {'temp' if temporary else 'main'}.{name}")
     for statement in statements():
         if temporary:
-            statement = statement.replace("CREATE TABLE", "CREATE TEMP TABLE").replace(
-                "CREATE VIEW", "CREATE TEMP VIEW"
-            )
+            statement = statement.replace("CREATE TABLE", "CREATE TEMP TABLE")
+            statement = statement.replace("CREATE VIEW", "CREATE TEMP VIEW")
         db.execute(statement)
     db.execute("INSERT INTO _folded VALUES (?, 0)", [VERSION])
 
@@ -170,19 +166,8 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
         state.resume((), select(db, Prompt, "WHERE id = ?", prompt))
     for record, data in entries:
         known = record.session in state.sessions
-        if isinstance(record, records.SessionEnded) and known:
-            state.resume((), (p for p in unsettled(db, record.session) if p.id not in state.prompts))
-        if isinstance(record, records.Erasure):
-            covered = "WHERE session = ? AND seq > ? AND seq <= ?"
-            stored = select(db, Prompt, covered, record.session, record.after, record.last)
-            state.resume((), [prompt for prompt in stored if prompt.id not in state.prompts])
-        if isinstance(record, records.Call):
-            state.calls = {call.id: call for call in select(db, Call, "WHERE id = ?", record.call)} | state.calls
-        elif isinstance(record, records.Erasure):
-            erased = select(
-                db, Call, "WHERE session = ? AND seq > ? AND seq <= ?", record.session, record.after, record.last
-            )
-            state.calls = {call.id: call for call in erased} | state.calls
+        if isinstance(record, records.Call | records.Erasure) or (known and isinstance(record, records.SessionEnded)):
+            _load_affected(db, state, record)
         if known or record.source != "imported":
             state.apply(record, data)
         elif isinstance(record, records.SessionEnded):
@@ -195,6 +180,24 @@ def fold(journal: Journal, entries: Sequence[Entry]) -> None:
     save(db, "calls", state.calls.values())
     _save_prompts(db, state.prompts)
     db.execute("UPDATE _folded SET seq = ?", [entries[-1].record.seq])
+
+
+def _load_affected(
+    db: sqlite3.Connection, state: State, record: records.Call | records.Erasure | records.SessionEnded
+) -> None:
+    """The stored prompts and calls that a record changes. Those that the state already has are newer."""
+    prompts: Iterable[Prompt] = ()
+    calls: Iterable[Call] = ()
+    if isinstance(record, records.SessionEnded):
+        prompts = unsettled(db, record.session)
+    elif isinstance(record, records.Call):
+        calls = select(db, Call, "WHERE id = ?", record.call)
+    else:
+        covered = "WHERE session = ? AND seq > ? AND seq <= ?", record.session, record.after, record.last
+        prompts, calls = select(db, Prompt, *covered), select(db, Call, *covered)
+    state.resume((), [prompt for prompt in prompts if prompt.id not in state.prompts])
+    for call in calls:
+        state.calls.setdefault(call.id, call)
 
 
 def unsettled(db: sqlite3.Connection, session: str) -> Iterable[Prompt]:

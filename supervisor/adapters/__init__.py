@@ -1,4 +1,4 @@
-"""Adapters read an agent's questions off its screen. These names are what an adapter of your own needs."""
+"""Adapters read an agent's questions off its screen. Only these names are public: see docs/adapters.md."""
 
 from supervisor.adapters.base import Adapter, Product
 from supervisor.adapters.sighting import Command, LineKeys, MenuKeys, Option, Sighting

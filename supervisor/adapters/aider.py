@@ -64,7 +64,7 @@ def read(view: View) -> Sighting | None:
 def chatting(view: View) -> bool:
     """The model's text streams with the cursor hidden, and outside the line editor."""
     editing = BRACKETED_PASTE in view.screen.private_modes
-    return bool(re.match(r"[\w -]*> ", view.before_cursor)) or not (editing or view.screen.cursor_shown)
+    return bool(re.match(r"[\w -]*> ", view.before_cursor)) or not (editing or view.cursor_shown)
 
 
 def _question_line(view: View, y: int) -> Line:

@@ -121,7 +121,7 @@ def _trust(sighting: Sighting, body: list[str], above: str) -> Sighting:
 
 def chatting(view: View) -> bool:
     """The input box is a `›` row near the bottom, with the cursor in or below it."""
-    return any(view.row(y).text.startswith("›") for y in range(view.y + 1)) or not view.screen.cursor_shown
+    return any(view.row(y).text.startswith("›") for y in range(view.y + 1)) or not view.cursor_shown
 
 
 ADAPTER = Adapter(

@@ -115,7 +115,7 @@ def _without_echo(rows: list[str]) -> list[str]:
 
 
 def chatting(view: View) -> bool:
-    return not view.screen.cursor_shown or any(_INPUT.match(row) for row in view.rows[max(view.last - 8, 0) :])
+    return not view.cursor_shown or any(_INPUT.match(row) for row in view.rows[max(view.last - 8, 0) :])
 
 
 ADAPTER = Adapter(

@@ -27,7 +27,7 @@ _HEADING = "Tool approval request"
 
 def read(view: View) -> Sighting | None:
     y = view.last
-    if y < 0 or view.text(y) not in ("└", "—") or view.screen.cursor_shown:
+    if y < 0 or view.text(y) not in ("└", "—") or view.cursor_shown:
         return None
     found: list[re.Match[str]] = []
     while y > view.first and (option := _OPTION.match((line := view.line(y - 1)).text)):

@@ -16,7 +16,7 @@ _OTHER_LANGUAGE = re.compile(r"(?m)^\s*(?:const |let |var |tell app|<\w+>|<!DOCT
 
 def read(view: View) -> Sighting | None:
     top = view.cursor_line.top
-    if not view.screen.cursor_shown or top - 2 < view.first or view.text(top - 1) or view.last > view.y:
+    if not view.cursor_shown or top - 2 < view.first or view.text(top - 1) or view.last > view.y:
         return None
     line = view.line(top - 2)
     asked = _QUESTION.match(line.text)
@@ -73,7 +73,7 @@ def _is_program(code: str) -> bool:
 
 
 def chatting(view: View) -> bool:
-    return not view.screen.cursor_shown or view.cursor_line.text.lstrip().startswith(">")
+    return not view.cursor_shown or view.cursor_line.text.lstrip().startswith(">")
 
 
 ADAPTER = Adapter(

@@ -135,7 +135,7 @@ def _permission(sighting: Sighting, body: list[str], width: int, cut: bool) -> S
 def _question(view: View, rows: list[str]) -> Sighting | None:
     """The model's own question to the person, with numbered answers."""
     numbered = [found for row in rows if (found := re.match(r"(\d)\. (\S.*)", row))]
-    if len(numbered) < 2 or view.screen.cursor_shown or not any(re.search(r"\benter \w+ +esc ", row) for row in rows):
+    if len(numbered) < 2 or view.cursor_shown or not any(re.search(r"\benter \w+ +esc ", row) for row in rows):
         return None
     options = tuple(Option(found[2], "other", found[1]) for found in numbered)
     keys = MenuKeys(digits="choose", verified=False)
@@ -143,7 +143,7 @@ def _question(view: View, rows: list[str]) -> Sighting | None:
 
 
 def chatting(view: View) -> bool:
-    return view.screen.alternate
+    return view.alternate
 
 
 ADAPTER = Adapter(

@@ -15,7 +15,7 @@ class Option(NamedTuple):
     label: str
     meaning: Meaning
     key: str | None = None  # the number or word that picks it
-    cells: tuple[int, int, int] | None = None  # row, first column and end column, for a click
+    cells: tuple[int, int, int] | None = None  # not public: row, first column and end column, for a click
 
 
 class Command(NamedTuple):
@@ -24,7 +24,7 @@ class Command(NamedTuple):
     partial: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class MenuKeys:
     """How a menu takes keys."""
 
@@ -33,12 +33,14 @@ class MenuKeys:
     wraps: bool = True
     confirm: tuple[str, ...] = (ENTER,)
     shortcuts: Mapping[str, Meaning] = field(default_factory=lambda: {ESCAPE: "deny", INTERRUPT: "deny"})
+    deny_with_escape: bool = True  # otherwise the option that says no is chosen
+    verified: bool = True  # whether these keys have been tried on the real program
+
+    # The members below are not public.
     twice: tuple[str, ...] = ()  # shortcuts that act only when pressed twice running
     clicks: bool = False
     pastes: bool = False  # a pasted key counts as pressed
     edits: tuple[str, ...] = ()  # keys that turn the highlighted option into a text field
-    deny_with_escape: bool = True  # otherwise the option that says no is chosen
-    verified: bool = True  # whether these keys have been tried on the real program
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class LineKeys:
 
 @dataclass(frozen=True, kw_only=True)
 class Sighting:
+    """The question that is on the screen now."""
+
     keys: MenuKeys | LineKeys
     type: PromptType = "confirmation"
     subject: Subject = "other"
@@ -60,22 +64,24 @@ class Sighting:
     detail: str = ""  # what the question is about, if that is not a command, a target or a tool
     command: Command | None = None
     target: str | None = None
-    tools: tuple[Tool, ...] = ()  # the likeliest identity first, then any others that the screen allows
-    tool_inferred: bool = False
-    arguments: tuple[tuple[str, str], ...] = ()  # a tool's, for whoever decides; never journalled
     options: tuple[Option, ...] = ()
     highlight: int | None = None
     shown: str = ""  # the dialog's other text: a secret in it makes the prompt sensitive
+    anchor: Row | None = None  # the row that it was asked on, for programs that print rather than repaint
+    typed: str = ""
+    patience: float = 0.0  # how long it must stay before we believe it
+
+    # The members below are not public.
+    tools: tuple[Tool, ...] = ()  # the likeliest identity first, then any others that the screen allows
+    tool_inferred: bool = False
+    arguments: tuple[tuple[str, str], ...] = ()  # a tool's, for whoever decides; never journalled
     pattern: str | None = None  # the name of the configured pattern that matched
     known: bool = False  # a rule was written for this question, though its subject is `other`
     loading: bool = False  # the dialog has a placeholder where its subject will be
     blocked: str | None = None  # why the dialog takes no keys just now
     editing: bool = False  # the highlighted option is a text field
-    anchor: Row | None = None  # the row that it was asked on, for programs that print rather than repaint
     line: str | None = None  # the question's own line, where the answer is typed right after it
-    typed: str = ""
     in_line_editor: bool = False  # it waits for as long as its editor is on, whatever is printed over it
-    patience: float = 0.0  # how long it must stay before we believe it
 
     @property
     def recognised(self) -> bool:

@@ -18,16 +18,19 @@ class Line(NamedTuple):
 
     text: str
     top: int  # the row it starts on; scrollback counts down from -1
-    anchor: Row
+    anchor: Row  # opaque: it identifies the line as it scrolls
 
 
 class View:
+    """Rows are numbered from 0 at the top of the screen. `screen`, `row` and the constructor are not public."""
+
     def __init__(self, screen: Screen, mode: Mode | None = None) -> None:
         self.screen = screen
         self.mode = mode  # None where it is not known, as in a recording
         self.columns = screen.columns
         self.x, self.y = screen.cursor.x, screen.cursor.y
-        self.first = 0 if screen.alternate else -len(screen.scrollback)
+        self.cursor_shown, self.alternate = screen.cursor_shown, screen.alternate
+        self.first = 0 if screen.alternate else -len(screen.scrollback)  # the oldest row that can be read
 
     @cached_property
     def rows(self) -> list[str]:

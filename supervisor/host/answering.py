@@ -1,14 +1,15 @@
 """Answers the open question for the policy, or for a person who is not at the terminal."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from journal.records import Evaluation
-from supervisor import answers, reading
+from supervisor import answer_keys, reading
 from supervisor.adapters.sighting import LineKeys, Meaning, Sighting
-from supervisor.answers import CannotAnswer
+from supervisor.answer_keys import CannotAnswer
+from supervisor.answers import Typing
 from supervisor.control.cards import card_of, only_deny
 from supervisor.control.protocol import Card, Decide, Refusal, line_problem
 from supervisor.desk import Decider, Keystrokes
@@ -25,6 +26,20 @@ _RETRY = 0.05
 _ENTER_AFTER = 0.4
 
 
+class _Evaluated(NamedTuple):
+    occurrence: Occurrence
+    revision: int
+    verdict: Verdict
+
+
+class _Unentered(NamedTuple):
+    """A letter that was sent without Enter, which follows only if the program turns out to want it."""
+
+    occurrence: Occurrence
+    letter: str
+    enter_at: float
+
+
 def _load_shell_parser() -> None:
     """While the agent starts, rather than while its first question waits."""
     from supervisor.risk.commands import rate_command
@@ -37,21 +52,21 @@ class Answering:
         self._pipeline, self._policy, self._pace = pipeline, policy, pace
         self._start, self._detector, self._desk = pipeline.recorder.start, pipeline.detector, pipeline.desk
         self._digest = policy.digest()
-        self._evaluated: tuple[Occurrence, int, Verdict] | None = None
+        self._evaluated: _Evaluated | None = None
         self._answered: Occurrence | None = None  # never answered automatically again
         self._retry = 0.0
-        self._unentered: tuple[Occurrence, str, float] | None = None
+        self._unentered: _Unentered | None = None
         if policy.rules:
             _load_shell_parser()
 
     @property
     def deadline(self) -> float:
-        return min(self._evaluation_due(), self._unentered[2] if self._unentered else math.inf)
+        return min(self._evaluation_due(), self._unentered.enter_at if self._unentered else math.inf)
 
     def advance(self, now: float) -> None:
         self._pipeline.catch_up(now)
-        if self._unentered and now >= self._unentered[2]:
-            self._press_enter(*self._unentered[:2])
+        if self._unentered and now >= self._unentered.enter_at:
+            self._press_enter(self._unentered.occurrence, self._unentered.letter)
         if now >= self._evaluation_due():
             self._evaluate(now)
 
@@ -66,7 +81,7 @@ class Answering:
 
     def _verdict(self, occurrence: Occurrence) -> Verdict | None:
         last = self._evaluated
-        return last[2] if last and last[0] is occurrence and last[1] == occurrence.revision else None
+        return last.verdict if last and last.occurrence is occurrence and last.revision == occurrence.revision else None
 
     def _evaluate(self, now: float) -> None:
         current, sighting = self._detector.current, self._on_screen()
@@ -85,7 +100,7 @@ class Answering:
                 verdict = verdict.held_back("answered_before" if current is self._answered else "partial")
             elif self._desk.person_is_typing(now):
                 verdict = verdict.held_back("person_typing")
-        self._evaluated = current, current.revision, verdict
+        self._evaluated = _Evaluated(current, current.revision, verdict)
         self._pipeline.recorder.record(
             Evaluation(
                 at=now, prompt=record.prompt, revision=current.revision, policy=self._digest, **verdict._asdict()
@@ -128,7 +143,7 @@ class Answering:
             if request.text not in map(str, range(1, len(sighting.options) + 1)):
                 raise CannotAnswer(f"it has {len(sighting.options)} options")
             option = sighting.options[int(request.text) - 1]
-            keys = answers.keys_to_choose(now, sighting, typing, option)
+            keys = answer_keys.keys_to_choose(now, sighting, typing, option)
             typing.chosen = option
             return option.meaning, keys
         if problem := line_problem(request.text):
@@ -138,7 +153,7 @@ class Answering:
             raise Refusal(
                 "secret", f"that prompt {'asks' if request.answer == 'text' else 'does not ask'} for a secret: {how}"
             )
-        keys = answers.keys_to_type(sighting, typing, request.text)
+        keys = answer_keys.keys_to_type(sighting, typing, request.text)
         meaning = sighting.keys.read(request.text) if isinstance(sighting.keys, LineKeys) else None
         if meaning is None:
             raise CannotAnswer("the agent does not take that answer")
@@ -163,7 +178,7 @@ class Answering:
             return str(error)
         return None
 
-    # Both
+    # For both the policy and people
 
     def _on_screen(self) -> Sighting | None:
         """The current question as the screen shows it at this moment, if it does."""
@@ -172,16 +187,16 @@ class Answering:
 
     def _keys(self, now: float, sighting: Sighting, action: str) -> str:
         if action == "deny":
-            return answers.keys_to_deny(now, sighting, self._desk.typing)
-        return answers.keys_to_choose(now, sighting, self._desk.typing, answers.option_for(sighting, "once"))
+            return answer_keys.keys_to_deny(now, sighting, self._desk.typing)
+        return answer_keys.keys_to_choose(now, sighting, self._desk.typing, answer_keys.option_for(sighting, "once"))
 
     def _answer(self, now: float, occurrence: Occurrence, meaning: Meaning, decider: Decider, keys: str) -> Keystrokes:
         rules = occurrence.sighting.keys
         if isinstance(rules, LineKeys) and rules.single_key and len(keys) == 2:
             # If the letter alone is the answer, an Enter after it would answer whatever comes next.
-            keys, self._unentered = keys[0], (occurrence, keys[0], now + _ENTER_AFTER)
+            keys, self._unentered = keys[0], _Unentered(occurrence, keys[0], now + _ENTER_AFTER)
         keystrokes = self._desk.decide(now, meaning, decider, keys, remote=True)
-        self._answered, self._desk.typing = occurrence, answers.Typing()
+        self._answered, self._desk.typing = occurrence, Typing()
         return keystrokes
 
     def _press_enter(self, occurrence: Occurrence, letter: str) -> None:

@@ -6,6 +6,7 @@ import math
 from supervisor.terminal.keys import Key, cut_short, split_keys
 
 _REST_OF_SEQUENCE = 0.025  # seconds after which a lone ESC is the Escape key
+_MAX_HELD = 65536
 
 
 class Keyboard:
@@ -17,7 +18,7 @@ class Keyboard:
     def feed(self, now: float, data: bytes, careful: bool) -> list[Key]:
         """Only when a key could answer something is the start of a sequence worth holding back."""
         text = self._held + self._decoder.decode(data)
-        end = cut_short(text) if careful and len(text) < 65536 else len(text)
+        end = cut_short(text) if careful and len(text) < _MAX_HELD else len(text)
         self._held = text[end:]
         self.deadline = now + _REST_OF_SEQUENCE if self._held else math.inf
         return split_keys(text[:end])

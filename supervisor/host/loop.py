@@ -67,7 +67,7 @@ class Host:
             terminal.input: self._on_input,
             agent.changes: self._on_change,
         }
-        self._active = 0.0
+        self._last_activity = 0.0
         self._mode_checks = 0
         self._failure: str | None = None
         self._watched = True
@@ -141,9 +141,9 @@ class Host:
 
     def press(self, pressed: list[keys.Key], decider: Decider) -> None:
         self._check_mode()
-        self._active, self._mode_checks = self._clock(), 0
-        self._pipeline.press(self._active, pressed, decider)
-        self._gate.pump(self._active)
+        self._last_activity, self._mode_checks = self._clock(), 0
+        self._pipeline.press(self._last_activity, pressed, decider)
+        self._gate.pump(self._last_activity)
 
     def resize_for_viewer(self, columns: int, rows: int) -> None:
         """The terminal that started the session, if there is one, has the say."""
@@ -172,10 +172,10 @@ class Host:
         if not data:
             self._readers.pop(self._agent.fd, None)
             return False
-        self._active, self._mode_checks = self._clock(), 0
+        self._last_activity, self._mode_checks = self._clock(), 0
         if self._terminal.interactive:
             self._show(data)
-            self._pipeline.output(self._active, text := self._decoder.decode(data))
+            self._pipeline.output(self._last_activity, text := self._decoder.decode(data))
             if self.requests.viewers:
                 self._show_viewers(queries.QUERY.sub("", self._aligner.align(text)))
         else:
@@ -183,7 +183,7 @@ class Host:
         return True
 
     def _stand_in_for_terminal(self, data: bytes) -> None:
-        now, pipeline = self._active, self._pipeline
+        now, pipeline = self._last_activity, self._pipeline
         text = self._aligner.align(self._decoder.decode(data))
         pieces = queries.QUERY.split(text) if "\x1b" in text else [text]
         # A terminal that we do not read would send its own replies to the shell.
@@ -216,7 +216,9 @@ class Host:
             pass
 
     def _mode_deadline(self) -> float:
-        return self._active + _MODE_CHECKS[self._mode_checks] if self._mode_checks < len(_MODE_CHECKS) else math.inf
+        return (
+            self._last_activity + _MODE_CHECKS[self._mode_checks] if self._mode_checks < len(_MODE_CHECKS) else math.inf
+        )
 
     def _check_mode(self) -> None:
         if mode := self._agent.mode():

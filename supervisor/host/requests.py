@@ -26,6 +26,9 @@ _ENTER_AFTER = 0.2  # agents take an Enter that comes with the text for part of 
 _ECHO = 2.0  # a busy agent may not have read the text yet, so Enter waits this long for it to show
 _POLL = 0.02
 _PATIENCE = 8.0
+_PATIENCE_TO_STORE = 1.0
+_MAX_GRACE = 600.0
+_MAX_STEPS = 1000
 _UNDELIVERED = {
     "still_on_screen": "the answer was sent, but the prompt is still on the screen",
     "journal_unwritable": "the answer was not sent, because the journal cannot be written",
@@ -102,7 +105,7 @@ class Requests:
                 self._send(client, request)
             case protocol.Stop():
                 self._record("stop", client)
-                self._host.stop(min(max(request.grace, 0.0), 600.0))
+                self._host.stop(min(max(request.grace, 0.0), _MAX_GRACE))
                 client.reply(Reply())
             case protocol.Attach():
                 self._record("attach", client)
@@ -207,13 +210,12 @@ class Requests:
         self._pipeline.catch_up(now := self._clock())
         if record := self._refusals.record(now, client, request, refusal):
             self._pipeline.recorder.record(record)
-        reply = Reply(refused=refusal.reason, message=str(refusal))
-        self._reply_when_stored(client, reply)
+        self._reply_when_stored(client, Reply(refused=refusal.reason, message=str(refusal)))
 
     def _reply_when_stored(self, client: Client, reply: Reply) -> None:
         """So that the next command already finds it in the journal."""
-        needs, until = self._writer.submitted, self._clock() + 1.0
-        client.closed |= len(self._steps) > 1000
+        needs, until = self._writer.submitted, self._clock() + _PATIENCE_TO_STORE
+        client.closed |= len(self._steps) > _MAX_STEPS
 
         def step(now: float) -> bool:
             done = self._writer.durable >= needs or now >= until

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from journal.errors import StorageError
-from journal.records import AgentVersion, PolicyInForce, SessionEnded, SessionStarted
+from journal.records import PolicyInForce, SessionEnded, SessionStarted
 from journal.signing import Signer
 from supervisor import places
-from supervisor.adapters import Adapter, Product
+from supervisor.adapters import Adapter
 from supervisor.adapters.registry import find_adapter
 from supervisor.config import Config
 from supervisor.control.server import Server, socket_path
@@ -20,39 +20,19 @@ from supervisor.host.clocks import Clocks
 from supervisor.host.loop import Host, Parts
 from supervisor.host.process import SESSION_VARIABLE, Agent, CannotStart, locate
 from supervisor.host.terminal import Terminal
+from supervisor.host.version_check import VersionCheck
 from supervisor.host.writer import Writer
 from supervisor.liveness import Address, HostLock
 from supervisor.opening import open_to_write
 from supervisor.pipeline import Launch, Pipeline, versions
 from supervisor.policy.pace import Pace
-from supervisor.probe import Probe
 from supervisor.recorder import Recorder, new_id, storable
 from supervisor.reports import tickets
 from supervisor.terminal.secrets import Secrets, environment_secrets
 
 _OUTPUT_DELAY = 0.5  # leaves half of a second for the commit
 _LAST_COMMIT = 15.0
-_LAST_PROBE = 0.5
 _LAST_HOOK = 2.0
-
-
-class _VersionCheck:
-    def __init__(self, program: str, product: Product, pipeline: Pipeline, clock: Callable[[], float]) -> None:
-        self.probe = Probe(program, product)
-        self._product, self._pipeline, self._clock = product, pipeline, clock
-        self._recorded = False
-
-    def record(self) -> str | None:
-        """Journals the version, once. Returns a warning if it is known to be one that was never checked."""
-        version, product = self.probe.finish(_LAST_PROBE), self._product
-        verified = version in product.verified
-        if not self._recorded:
-            self._recorded = True
-            self._pipeline.catch_up(now := self._clock())
-            self._pipeline.recorder.record(AgentVersion(at=now, version=version, verified=verified))
-        if verified or not version:
-            return None
-        return f"{product.executable} {version} is not a verified version, so prompts may have been missed"
 
 
 class Job(NamedTuple):
@@ -90,7 +70,7 @@ def supervise(job: Job, started: Callable[[str, str], None] | None = None) -> in
         cleanup.callback(lock.release)
         server = Server(socket_path(start.session))
         cleanup.callback(server.close)
-        writer.start()
+        writer.commit_now()
         try:
             agent = Agent(job.argv, environment, (start.columns, start.rows), terminal.attributes, terminal.rescue())
         except CannotStart as error:
@@ -103,7 +83,7 @@ def supervise(job: Job, started: Callable[[str, str], None] | None = None) -> in
             started(start.session, notice)
         answering = Answering(pipeline, policy, pace)
         host = Host(Parts(agent, terminal, pipeline, answering, writer, server, clock, journal.path))
-        version = adapter.product and _VersionCheck(program, adapter.product, pipeline, clock)
+        version = adapter.product and VersionCheck(program, adapter.product, pipeline, clock)
         if version:
             host.when_readable(version.probe.done, version.record)
         status = host.run()

@@ -38,8 +38,8 @@ class Writer:
         self._hopeless_tries = 0
         self._thread = threading.Thread(target=self._run, name="journal writer", daemon=True)
 
-    def start(self) -> None:
-        """Commit what has been submitted, or raise. After that, failures are retried and reported."""
+    def commit_now(self) -> None:
+        """Commit what has been submitted, or raise. In the background, failures are retried and reported."""
         self._commit()
 
     def run_in_background(self) -> None:

@@ -1,6 +1,6 @@
 """Switches on and off what an agent switched on in a person's terminal."""
 
-from supervisor.terminal.screen import AUTOWRAP, CURSOR_SHOWN, Screen
+from supervisor.terminal.screen import AUTOWRAP, CURSOR_SHOWN, SYNCHRONIZED, Screen
 from supervisor.terminal.styles import PLAIN
 
 _USUALLY_ON = {AUTOWRAP, CURSOR_SHOWN}
@@ -18,9 +18,8 @@ def undo_modes(screen: Screen) -> str:
 
 
 def redo_modes(screen: Screen) -> str:
-    output = _switch(_USUALLY_OFF - {2026} & screen.private_modes, "h") + _switch(
-        _USUALLY_ON - screen.private_modes, "l"
-    )
+    output = _switch((_USUALLY_OFF - {SYNCHRONIZED}) & screen.private_modes, "h")
+    output += _switch(_USUALLY_ON - screen.private_modes, "l")
     output += "".join(f"\x1b[>{flags}u" for flags in screen.keyboard_flags)
     return output + f"\x1b[>4;{screen.key_modifiers}m" * bool(screen.key_modifiers)
 

@@ -20,7 +20,7 @@ from supervisor.terminal.styles import EMPTY, PLAIN, Palette, emptied
 SCROLLBACK = 500
 CURSOR_SHOWN, BRACKETED_PASTE, SYNCHRONIZED = 25, 2004, 2026
 ALTERNATE_SCREENS = (47, 1047, 1049)
-_MAX_REMEMBERED = 4096
+_MAX_REMEMBERED = 4096  # control sequences, each with its action
 _MAX_MODE = 9999
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from supervisor.terminal.randomness import is_path, is_scrambled, is_short_word, looks_random
 from supervisor.terminal.rows import Row
 from supervisor.terminal.secret_forms import KEY_HEADER, Span
 from supervisor.terminal.secrets import Secrets
-from supervisor.terminal.wording import is_path, is_scrambled, is_short_word, looks_random
 
 _BORDERS = "│┃║▌▎⎿█"
 EDGE = " \xa0" + _BORDERS

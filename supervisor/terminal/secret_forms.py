@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from supervisor.terminal.wording import is_path, is_short_word, looks_random
+from supervisor.terminal.randomness import is_path, is_short_word, looks_random
 
 Span = tuple[int, int]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import re2
 
+from supervisor.terminal.randomness import is_path, is_scrambled, looks_random
 from supervisor.terminal.secret_forms import (
     FORMS,
     PLACEHOLDER,
@@ -18,7 +19,6 @@ from supervisor.terminal.secret_forms import (
     UNFINISHED,
     Span,
 )
-from supervisor.terminal.wording import is_path, is_scrambled, looks_random
 
 MASK = "∗"  # one cell wide, and unlike * it means nothing to a shell
 

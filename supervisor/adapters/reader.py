@@ -1,0 +1,29 @@
+"""Asks an adapter, the generic rules and the configured patterns, in order of priority, what a screen asks."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from supervisor.adapters import generic
+from supervisor.adapters.base import Adapter
+from supervisor.adapters.patterns import Pattern, Patterns
+from supervisor.adapters.sighting import Sighting
+from supervisor.adapters.view import View
+
+
+class Reader:
+    def __init__(self, adapter: Adapter, patterns: Sequence[Pattern]) -> None:
+        self._adapter = adapter
+        self._patterns = Patterns(patterns)
+
+    @cached_property
+    def cue(self) -> re.Pattern[str]:
+        cues = [cue.pattern.removeprefix("(?i)") for cue in (self._adapter.cue, generic.ADAPTER.cue) if cue]
+        return re.compile("|".join(dict.fromkeys(cues)), re.IGNORECASE)
+
+    def read(self, view: View) -> Sighting | None:
+        sighting = generic.read_intruder(view) or self._adapter.read(view)
+        chatting = not sighting and self._adapter.chatting(view)
+        if not sighting and not chatting and self._adapter is not generic.ADAPTER:
+            sighting = generic.read(view)
+        return self._patterns.apply(view, sighting, chatting)
