@@ -107,14 +107,19 @@ class Server:
 
     def _accept(self, admit: Callable[[Client], None]) -> None:
         connection, _ = self._listener.accept()
-        connection.setblocking(False)
+        try:
+            connection.setblocking(False)
+            client = Client(connection, peer_of(connection))
+            admit(client)
+        except OSError:  # one that could not be checked must not be served
+            connection.close()
+            raise
         if len(self.clients) >= _MAX_CLIENTS:  # idle connections must not lock the person out
-            barred = (descriptor for descriptor, client in self.clients.items() if client.barred)
+            barred = (descriptor for descriptor, other in self.clients.items() if other.barred)
             evicted = self.clients.pop(next(barred, next(iter(self.clients))))
             evicted.closed = True
             evicted.socket.close()
-        client = self.clients[connection.fileno()] = Client(connection, peer_of(connection))
-        admit(client)
+        self.clients[connection.fileno()] = client
 
     def close(self) -> None:
         self.path.unlink(missing_ok=True)
