@@ -45,10 +45,19 @@ def keys_to_choose(at: float, sighting: Sighting, typing: Typing, option: Option
         raise CannotAnswer("the keys of this menu are not known")
     if rules.digits == "choose" and option.key and len(option.key) == 1:
         return option.key
+    if keys.ENTER not in rules.confirm:
+        raise CannotAnswer("Enter does not choose from this menu")
     index, highlight = sighting.options.index(option), typing.highlight(at, sighting)
-    back, forward = (keys.SEQUENCES[name] for name in list(rules.moves)[:2])
+    back, forward = _key_to_move(rules, -1), _key_to_move(rules, 1)
     if not rules.wraps:  # to the top first, which works from anywhere
         return back * (len(sighting.options) - 1) + forward * index + "\r"
     if highlight is None:
         raise CannotAnswer("the highlight cannot be seen")
     return back * (highlight - index) + forward * (index - highlight) + "\r"
+
+
+def _key_to_move(rules: MenuKeys, step: int) -> str:
+    for name, moved in rules.moves.items():
+        if moved == step and (name in keys.SEQUENCES or len(name) == 1):
+            return keys.SEQUENCES.get(name, name)
+    raise CannotAnswer("the keys that move through this menu are not known")

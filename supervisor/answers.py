@@ -50,9 +50,13 @@ class Typing:
         return meaning
 
     def highlight(self, at: float, sighting: Sighting) -> int | None:
-        if self._highlight and (self._highlight[0] == sighting.highlight or at > self._highlight[1] + _CATCH_UP):
+        """Where the keys have put it, until the screen catches up."""
+        if self._highlight:
+            index, moved = self._highlight
+            if index != sighting.highlight and index < len(sighting.options) and at <= moved + _CATCH_UP:
+                return index
             self._highlight = None
-        return self._highlight[0] if self._highlight else sighting.highlight
+        return sighting.highlight
 
     def editing(self, at: float, sighting: Sighting) -> bool:
         return sighting.editing or at < self._editing + _CATCH_UP

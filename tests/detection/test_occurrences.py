@@ -118,3 +118,9 @@ def test_a_stray_enter_does_not_excuse_a_question_that_waited():
 def test_without_input_an_echo_is_an_unobserved_answer_and_silence_a_withdrawal():
     found = prompts_of(cast_text(ASK, 1, "y\r\n", "Reboot? [y/N] ", 3, "\r\nNo answer.\r\n", 1))
     assert [prompt.outcome for prompt in found] == ["unobserved", "withdrawn"]
+
+
+def test_a_menu_that_loses_the_option_just_moved_to_is_read_by_its_highlight():
+    shorter = claude_dialog("ls").replace("   3. No\r\n", "")
+    steps = claude_dialog("ls"), 1, Keys("\x1b[A"), shorter, 0.2, Keys("\r"), CLAUDE_IDLE
+    assert outcomes(*steps, adapter="claude") == ["allowed"]
