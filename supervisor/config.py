@@ -61,10 +61,10 @@ def load_config(path: Path | None) -> Config:
     text = _read(path)
     try:
         config = msgspec.convert(tomllib.loads(text), Config)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
     except msgspec.ValidationError as error:
         raise _mistake(path, text, *explain(str(error), Config)) from error
+    except (ValueError, RecursionError) as error:  # tomllib does not wrap the error of an endless number
+        raise InputError(f"{path}: not valid TOML: {error}") from error
     for key, problem in chain(config.policy.mistakes(), _bad_expressions(config), _bad_agents(config)):
         raise _mistake(path, text, key, problem)
     folder = path.absolute().parent
@@ -97,6 +97,9 @@ def _bad_expressions(config: Config) -> Iterator[tuple[str, str]]:
 def _bad_agents(config: Config) -> Iterator[tuple[str, str]]:
     names = [agent.name for agent in config.agents]
     yield from ((f"agents[{i}].name", f"another agent is named {n!r}") for i, n in enumerate(names) if n in names[:i])
+    for index, agent in enumerate(config.agents):
+        if "\0" in (agent.directory or ""):
+            yield f"agents[{index}].directory", "a path cannot hold a NUL character"
     adapters = {f"agents[{index}].adapter": agent.adapter for index, agent in enumerate(config.agents)}
     for index, rule in enumerate(config.policy.rules):
         adapters |= {f"policy.rules[{index}].agents[{n}]": a for n, a in enumerate(rule.agents)}

@@ -7,6 +7,7 @@ from journal.errors import InputError
 from journal.store import Journal
 from supervisor import tables
 from supervisor.interruptions import record_interruptions, show_interruptions
+from supervisor.recorder import storable
 from supervisor.state import Prompt, Session
 
 Named = TypeVar("Named", Session, Prompt)
@@ -32,7 +33,7 @@ def open_to_read(path: Path) -> Journal:
 
 def find_session(journal: Journal, name: str) -> Session:
     """By `last`, by id, by name (the latest of that name) or by a unique prefix of its id."""
-    db = journal.db
+    db, name = journal.db, storable(name)
     if name == "last":
         found = list(tables.select(db, Session, "ORDER BY seq DESC LIMIT 1"))
     else:
@@ -42,7 +43,7 @@ def find_session(journal: Journal, name: str) -> Session:
 
 
 def find_prompt(journal: Journal, prefix: str) -> Prompt:
-    return _by_prefix(journal, Prompt, "prompt", prefix)
+    return _by_prefix(journal, Prompt, "prompt", storable(prefix))
 
 
 def _by_prefix(journal: Journal, kind: type[Named], noun: str, prefix: str) -> Named:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from journal.errors import StorageError
+from journal.errors import InputError, StorageError
 from journal.records import PolicyInForce, SessionEnded, SessionStarted
 from journal.signing import Signer
 from supervisor import places
@@ -99,13 +99,20 @@ def supervise(job: Job, started: Callable[[str, str], None] | None = None) -> in
     return status
 
 
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise InputError("the working directory no longer exists; change to one that does") from None
+
+
 def _start(job: Job, adapter: Adapter, program: str, size: tuple[int, int]) -> SessionStarted:
     return SessionStarted(
         session=new_id(),
         name=job.name and storable(job.name),
         user=places.user_name(os.getuid()),
         host=storable(os.uname().nodename),
-        directory=storable(os.getcwd()),
+        directory=storable(_working_directory()),
         program=storable(program),
         adapter=adapter.id,
         versions=versions(adapter),

@@ -145,3 +145,29 @@ def test_eight_runs_at_once_verify(cli):
     assert [(p["outcome"], p["delivery"]) for p in cli("prompts", "--json").json] == [("allowed", "delivered")] * 24
     assert cli("verify").stdout.startswith("Intact")
     assert cli("replay", "--all").stdout.count("the same 3 prompts") == 8
+
+
+def test_a_session_whose_name_is_not_utf_8_is_found_by_that_name(cli):
+    cli("run", "--name", "a\udcff", "--", "echo", "hello")
+    assert "hello" in cli("screen", "a\udcff").stdout
+    for command in (["screen", "\udcff"], ["decide", "\udcff", "allow"]):
+        result = cli(*command, check=False)
+        assert (result.returncode, "there is no" in result.stderr) == (2, True)
+
+
+def test_a_working_directory_that_was_deleted_is_named(tmp_path):
+    (folder := tmp_path / "gone").mkdir()
+    command = ["sh", "-c", 'rmdir "$PWD"; exec "$0" run -- true', EXECUTABLE]
+    result = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert (result.returncode, "working directory" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["policy.max_in_a_row = " + "9" * 5000, '[[agents]]\nname = "a"\ncommand = ["a"]\ndirectory = "~\\u0000"'],
+    ids=["endless number", "NUL in a directory"],
+)
+def test_a_configuration_that_python_cannot_take_is_refused(cli, tmp_path, text):
+    (config := tmp_path / "config.toml").write_text(text)
+    result = cli("run", "--config", config, "--", "true", check=False)
+    assert (result.returncode, result.stderr.startswith(f"agent-journal: {config}:")) == (2, True)
