@@ -16,6 +16,8 @@ from supervisor.kernel import (
     Device,
     Error,
     Escalate,
+    InputError,
+    Model,
     Ok,
     Outcome,
     Refused,
@@ -30,7 +32,6 @@ from supervisor.kernel import (
     parallel,
     views,
 )
-from supervisor.kernel.messages import Model
 from supervisor.kernel.ports import open_model
 
 POLICY = Path(__file__).with_suffix(".toml")  # allows get_stock, which would otherwise wait for a person
@@ -83,7 +84,7 @@ def split_and_merged(device: Device) -> bool:
         return settle(child, device)
 
     with open_session("split", budget=12, tag="beats", config=POLICY) as session:
-        slots = parallel(session, [Child(4, partial(count, depot), depot) for depot in STOCK], timeout=300)
+        slots = parallel(session, [Child(4, partial(count, depot), name=depot) for depot in STOCK], timeout=300)
         counted = [slot.session for slot in slots if slot.session and isinstance(slot.value, Ok)]
         if len(counted) < len(slots):
             print("split: a depot was not counted")
@@ -118,7 +119,11 @@ def main() -> int:
     parser.add_argument("--base-url", help="where it is served, if not by its vendor")
     parser.add_argument("--strong", help="the model to escalate to; by default the same")
     given = parser.parse_args()
-    model, strong = (open_model(name, given.base_url) for name in (given.model, given.strong or given.model))
+    try:
+        model = open_model(given.model, base_url=given.base_url)
+        strong = open_model(given.strong or given.model, base_url=given.base_url)
+    except InputError as error:
+        parser.error(str(error))
     device = Device(model, [get_stock], system="You keep the stock. Look numbers up, and answer in one sentence.")
     return 0 if all([plain(device), with_policies(device, strong), split_and_merged(device)]) else 1
 

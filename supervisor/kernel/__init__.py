@@ -1,18 +1,22 @@
 """Agents written in Python, on the same journal and under the same policy. See docs/kernel.md."""
 
+from journal.errors import InputError, JournalError
+from supervisor.control.protocol import Card
 from supervisor.kernel import views
 from supervisor.kernel.beats import beat
 from supervisor.kernel.calls import current_session
 from supervisor.kernel.device import Deny, Device, messages_of
 from supervisor.kernel.events import Event
-from supervisor.kernel.messages import Message, ModelError, Request, Response, Text, ToolCall, ToolResult, Usage
+from supervisor.kernel.messages import Message, Model, ModelError, Request, Response, Text, ToolCall, ToolResult, Usage
 from supervisor.kernel.outcomes import Error, Ok, Outcome, Refused, Stopped
 from supervisor.kernel.policies import Carry, Escalate, ResultCap, Retry, Stagnation, Tokens, Verdict, Window
-from supervisor.kernel.session import OverBudget, Session, open_session, resume_session
+from supervisor.kernel.resuming import resume_session
+from supervisor.kernel.session import OverBudget, Session, open_session
 from supervisor.kernel.tools import tool
 from supervisor.kernel.trees import Child, merge, parallel
 
 __all__ = [
+    "Card",
     "Carry",
     "Child",
     "Deny",
@@ -20,7 +24,10 @@ __all__ = [
     "Error",
     "Escalate",
     "Event",
+    "InputError",
+    "JournalError",
     "Message",
+    "Model",
     "ModelError",
     "Ok",
     "Outcome",

@@ -10,7 +10,7 @@ from journal.errors import InputError, StorageError
 from journal.records import Label
 from supervisor.kernel import events as kinds
 from supervisor.kernel import recipes
-from supervisor.kernel.calls import judge, run_call, with_safe_ids
+from supervisor.kernel.calls import fit_to_journal, judge, run_call
 from supervisor.kernel.device import Device
 from supervisor.kernel.events import Event, History, checked
 from supervisor.kernel.log import Log
@@ -36,7 +36,10 @@ def _stage(stage: Literal["conf", "filter"]) -> Iterator[None]:
 
 
 def beat(session: Session, device: Device) -> Outcome:
-    """A failure of the device, the model or the journal is returned as `Error`, and not raised."""
+    """Call the model once, and run the tools that it asks for.
+
+    A failure of the device, the model or the journal is returned as `Error`, and not raised.
+    """
     try:
         return _beat(session, device)
     except _Failed as failure:
@@ -112,7 +115,7 @@ def _add_if_changed(log: Log, event: Event) -> Event:
 
 def _call(log: Log, device: Device, name: str, request: Request) -> Response:
     try:
-        response = with_safe_ids(device.model(request))
+        response = fit_to_journal(device.model(request))
         labels: dict[str, Label] = {"stop": response.stop, **msgspec.structs.asdict(response.usage)}
         event = checked(kinds.RESPONSE, name, labels, {"content": response.content})
     except Exception as raised:

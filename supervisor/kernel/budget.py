@@ -18,6 +18,7 @@ class Budget:
     def __init__(self, journal: Journal, session: str) -> None:
         self._journal, self._session = journal, session
         self._folded: tuple[int, int | None, str | None] = 0, None, None  # up to which record; balance; tag
+        self._final: tuple[int | None, str | None] | None = None
 
     @property
     def remaining(self) -> int | None:
@@ -27,18 +28,27 @@ class Budget:
     def tag(self) -> str | None:
         return self._fold()[1]
 
-    def grant(self, amount: int, tag: str | None = None) -> None:
+    def grant(self, amount: int, *, tag: str | None = None) -> None:
         self._write("granted", amount, tag=tag)
 
-    def reserve(self, amount: int, *, child: str | None = None) -> bool:
+    def reserve(self, amount: int) -> bool:
         """Takes the amount, or journals a refusal and takes nothing."""
-        return self._write("reserved", amount, child=child)
+        return self._write("reserved", amount)
 
     def spend(self, amount: int) -> None:
         """For a cost that is known only afterwards. It is never refused, and the balance stops at zero."""
         self._write("spent", amount)
 
+    def _fund(self, child: str, amount: int) -> bool:
+        return self._write("reserved", amount, child=child)
+
+    def _settle(self) -> None:
+        """Keeps the balance readable once the session has closed its journal."""
+        self._final = self._fold()
+
     def _fold(self) -> tuple[int | None, str | None]:
+        if self._final:
+            return self._final
         after, balance, tag = self._folded
         for record in self._journal.records(session=self._session, after=after):
             after = record.seq
@@ -57,10 +67,14 @@ class Budget:
     ) -> bool:
         if type(amount) is not int or not 0 <= amount < 2**53:
             raise ValueError(f"an amount is a whole number from 0, not {amount!r}")
+        if self._final:
+            raise InputError(f"session {self._session} is closed")
         self._fold()  # most of the reading is done before the lock is taken
         with self._journal.transaction():
             session = next(iter(tables.select(self._journal.db, Session, "WHERE id = ?", self._session)), None)
-            if not session or session.status != "running":
+            if not session:
+                raise InputError(f"there is no session {self._session!r} in {self._journal.path}")
+            if session.status != "running":
                 raise InputError(f"session {self._session} is closed")
             balance, current = self._fold()
             if action == "reserved" and balance is not None and amount > balance:

@@ -17,15 +17,17 @@ _current: ContextVar[Session] = ContextVar("session")
 
 
 def current_session() -> Session:
-    """Inside a tool: the session whose beat called it."""
+    """Inside a tool: the session whose beat called it. Elsewhere it raises LookupError."""
     return _current.get()
 
 
-def with_safe_ids(response: Response) -> Response:
+def fit_to_journal(response: Response) -> Response:
     """A call's id is a fact and pairs it with its result, so one that is odd or repeated is replaced."""
     seen: set[str] = set()
     content: list[Text | ToolCall] = []
     for block in response.content:
+        if not isinstance(block, Text | ToolCall):
+            raise TypeError(f"a response's content is a tuple of Text and ToolCall, not of {type(block).__name__}")
         if isinstance(block, ToolCall):
             usable = is_name(block.id) and block.id not in seen
             block = block if usable else msgspec.structs.replace(block, id=f"call_{new_id()}")

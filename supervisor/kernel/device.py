@@ -2,14 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
 from journal.records import Label
 from supervisor.kernel.events import RESPONSE, RESULT, USER, Event, History
 from supervisor.kernel.messages import Message, Model, Request, Response, Text, ToolCall, ToolResult
-from supervisor.kernel.tools import Tool, tool
+from supervisor.kernel.tools import Tool, as_tool
 
 Fold = Callable[[History, "Device"], Request]
 Filter = Callable[[Request, History], Request]
@@ -22,18 +22,25 @@ class Rebuildable(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag=T
 
 
 class Conversation(Rebuildable, frozen=True):
-    """The default fold: every message, with each response followed by the results of its calls."""
+    """The default fold: every message."""
 
     def __call__(self, events: Iterable[Event], device: "Device") -> Request:
         return device.request(messages_of(events))
 
 
-class Deny(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Deny:
+    """A tool policy's no. The model is told the reason."""
+
     reason: str = "denied"
 
 
-def messages_of(history: Iterable[Event]) -> list[Message]:
-    events, messages = list(history), []
+ToolPolicy = Callable[[ToolCall, Response], Deny | Literal["run", "deny"] | None]
+
+
+def messages_of(events: Iterable[Event]) -> list[Message]:
+    """The conversation so far. Each response is followed by the results of its calls."""
+    events, messages = list(events), []
     results = {(event.beat, event.labels["call_id"]): event for event in events if event.kind == RESULT}
     for event in events:
         if event.kind == USER:
@@ -58,16 +65,18 @@ def _result(call: ToolCall, event: Event | None) -> ToolResult:
 
 @dataclasses.dataclass(frozen=True, init=False)
 class Device:
+    """A model with its tools, and how to make a request for it from a session's events."""
+
     model: Model
     tools: tuple[Tool, ...]
     system: str
     fold: Fold
     filters: tuple[Filter, ...]
     cost: Callable[[Request], int]
-    tool_policy: Callable[[ToolCall, Response], Deny | Literal["run", "deny"] | None] | None
+    tool_policy: ToolPolicy | None
     constrain: bool
     verify_passes: int
-    plan: tuple[tuple[str, Label], ...]  # what the harness did to it, for the journal
+    plan: tuple[tuple[str, Label], ...]  # not public: what the harness did to it, for the journal
 
     def __init__(
         self,
@@ -78,12 +87,12 @@ class Device:
         fold: Fold | None = None,
         filters: Iterable[Filter] = (),
         cost: Callable[[Request], int] = lambda request: 1,
-        tool_policy: Callable[[ToolCall, Response], Deny | Literal["run", "deny"] | None] | None = None,
+        tool_policy: ToolPolicy | None = None,
         constrain: bool = False,
         verify_passes: int = 0,
         plan: Mapping[str, Label] | Iterable[tuple[str, Label]] = (),
     ) -> None:
-        named = sorted((each if isinstance(each, Tool) else tool(each) for each in tools), key=lambda each: each.name)
+        named = sorted(map(as_tool, tools), key=lambda each: each.name)
         if len({each.name for each in named}) < len(named):
             raise ValueError("two tools have the same name")
         vars(self).update(
@@ -100,6 +109,7 @@ class Device:
         )
 
     def with_(self, **changes: Any) -> "Device":
+        """A copy with other values for these parameters."""
         return Device(**vars(self) | changes)
 
     def request(self, messages: Sequence[Message]) -> Request:

@@ -29,13 +29,13 @@ class Event(msgspec.Struct, frozen=True):
 class History(tuple[Event, ...]):
     """A session's events, and a way to those of other sessions."""
 
-    of: Callable[[str], Iterable[Event]]
+    _of: Callable[[str], Iterable[Event]]
 
-    @classmethod
-    def make(cls, events: Iterable[Event], of: Callable[[str], Iterable[Event]]) -> "History":
-        history = cls(events)
-        history.of = of
-        return history
+
+def history(events: Iterable[Event], of: Callable[[str], Iterable[Event]]) -> History:
+    made = History(events)
+    made._of = of
+    return made
 
 
 def checked(kind: str, beat: str | None, labels: Mapping[str, Label], data: object) -> Event:

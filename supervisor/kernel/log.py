@@ -56,6 +56,10 @@ class Log:
         for watcher in self.watchers:
             watcher(copy)
 
+    def policy_in_force(self) -> Entry:
+        policy = self.config.policy
+        return Entry(records.PolicyInForce(digest=policy.digest()), self.secrets.mask(policy.as_text()).encode())
+
     def _stamped(self, record: AnyRecord) -> AnyRecord:
         record.session, record.time, record.at = self.session, utc(time.time()), self.now()
         return record

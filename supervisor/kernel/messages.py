@@ -41,6 +41,10 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     tools: tuple[ToolSpec, ...] = ()
     constrain: bool = False  # have the server force tool calls to fit their schemas
 
+    def with_(self, **changes: Any) -> "Request":
+        """For a filter: a copy with other values for these fields."""
+        return msgspec.structs.replace(self, **changes)
+
 
 class Usage(msgspec.Struct, frozen=True):
     input_tokens: int = 0

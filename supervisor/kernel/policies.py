@@ -1,9 +1,9 @@
 """Loop policies. Each is a value with no state: what it needs to know, it reads from the session's events."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from subprocess import CompletedProcess
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
@@ -13,7 +13,7 @@ from supervisor.kernel.events import Event, History
 from supervisor.kernel.messages import Message, Model, Request, Text, estimate_tokens
 from supervisor.kernel.outcomes import Error, Ok, Outcome, Refused
 from supervisor.kernel.session import Session
-from supervisor.kernel.tools import Tool, as_text, tool
+from supervisor.kernel.tools import Tool, as_text, as_tool
 
 
 class ContextExceeded(Exception):
@@ -35,7 +35,7 @@ def _at_least(minimum: int, **values: int | None) -> None:
             raise ValueError(f"{name} is at least {minimum}, not {value}")
 
 
-class Window(Rebuildable, frozen=True):
+class Window(Rebuildable, frozen=True, kw_only=True):
     """A fold of the last `tail` beats, and of fewer if that is what it takes to `fit` so many tokens."""
 
     tail: int
@@ -61,7 +61,7 @@ class Window(Rebuildable, frozen=True):
         return [*events[: first * self.keep_seed], *(event for event in events[start:] if event.beat not in gone)]
 
 
-class Carry(Rebuildable, frozen=True):
+class Carry(Rebuildable, frozen=True, kw_only=True):
     """A filter that tells the model, in one short note at the front, what failed in the last beat."""
 
     max_bytes: int = 512
@@ -78,7 +78,7 @@ class Carry(Rebuildable, frozen=True):
         note = f"The last step failed: {'; '.join(reasons)}".encode()
         note = note if len(note) <= self.max_bytes else note[: self.max_bytes - 3] + b"..."
         message = Message("user", (Text(note.decode(errors="ignore")),))
-        return msgspec.structs.replace(request, messages=(message, *request.messages))
+        return request.with_(messages=(message, *request.messages))
 
 
 def _calls_made(beat: Sequence[Event]) -> object:
@@ -86,7 +86,7 @@ def _calls_made(beat: Sequence[Event]) -> object:
     return msgspec.json.encode(calls, order="sorted") if calls else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Stagnation:
     """Ask it between beats. `signature` gives None for a beat that cannot count as a repeat."""
 
@@ -108,7 +108,7 @@ class Stagnation:
         return "no_progress" if len(beats) >= self.no_progress and not moved else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Retry:
     """Gives the seconds to wait before another attempt, or None if there should be none. The first try is attempt 1."""
 
@@ -134,13 +134,14 @@ class Escalate:
     """Gives the device for the next beat: one with the strong model, or the very same."""
 
     strong: Model
+    _: KW_ONLY
     when: Callable[[Outcome], bool] = _hopeless
 
     def __call__(self, outcome: Outcome, device: Device) -> Device:
         return device.with_(model=self.strong) if self.when(outcome) else device
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tokens:
     """A cost: the request's size in tokens."""
 
@@ -155,6 +156,7 @@ class ResultCap:
     """Wraps tools, so that a result over `share` of the `room` for input is replaced by a note that says so."""
 
     room: int  # the context window less the longest answer, in tokens
+    _: KW_ONLY
     share: float = 0.25
 
     def __post_init__(self) -> None:
@@ -162,7 +164,7 @@ class ResultCap:
             raise ValueError("room is at least 1, and share is above 0 and at most 1")
 
     def __call__(self, tools: Iterable[Tool | Callable[..., object]]) -> list[Tool]:
-        return [self._capped(each if isinstance(each, Tool) else tool(each)) for each in tools]
+        return [self._capped(as_tool(each)) for each in tools]
 
     def _capped(self, original: Tool) -> Tool:
         def run(**arguments: object) -> object:
@@ -175,7 +177,8 @@ class ResultCap:
         return replace(original, run=run)
 
 
-class Checked(NamedTuple):
+@dataclass(frozen=True)
+class Checked:
     ok: bool
     reason: Literal["passed", "failed", "unchanged", "not_checked"]
 
@@ -185,6 +188,7 @@ class Verdict:
     """Runs a check of the work, such as the tests, and journals it under the beat. The only policy that writes."""
 
     run: Callable[[], CompletedProcess[str]] | None = None
+    _: KW_ONLY
     changed: Callable[[], bool] | None = None
     kind: str = "verify"
 

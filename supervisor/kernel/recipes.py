@@ -1,16 +1,20 @@
 """A request is not stored. Its digest is, with a recipe from which the events give the same request again."""
 
 import hashlib
-import operator
-from functools import reduce
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 import msgspec
 
-from supervisor.kernel.device import Device, Rebuildable
+from supervisor.kernel.device import Conversation, Device
 from supervisor.kernel.events import History
+from supervisor.kernel.harness.filters import ContextCap, SimplerSchemas
 from supervisor.kernel.messages import Request, ToolSpec
+from supervisor.kernel.policies import Carry, Window
 from supervisor.kernel.tools import Tool
+from supervisor.kernel.trees import Merge
+
+# Journals hold the names of these classes and of their fields, so neither may change.
+_Step: Any = Conversation | Window | Merge | Carry | SimplerSchemas | ContextCap
 
 
 class Recipe(msgspec.Struct, frozen=True):
@@ -22,7 +26,7 @@ class Recipe(msgspec.Struct, frozen=True):
 
 def recipe_of(device: Device) -> Recipe:
     steps = [device.fold, *device.filters]
-    ours = all(type(step) in _rebuildable() for step in steps)
+    ours = all(type(step) in get_args(_Step) for step in steps)
     return Recipe(device.system, tuple(tool.spec for tool in device.tools), device.constrain, steps if ours else None)
 
 
@@ -31,7 +35,7 @@ def rebuild(stored: object, events: History) -> Request | None:
     recipe = msgspec.convert(stored, Recipe)
     if recipe.steps is None:
         return None
-    fold, *filters = (msgspec.convert(step, reduce(operator.or_, _rebuildable())) for step in recipe.steps)
+    fold, *filters = (msgspec.convert(step, _Step) for step in recipe.steps)
     tools = (Tool(spec, _absent, _absent) for spec in recipe.tools)
     request: Request = fold(events, Device(_absent, tools, system=recipe.system, constrain=recipe.constrain))
     for step in filters:
@@ -41,10 +45,6 @@ def rebuild(stored: object, events: History) -> Request | None:
 
 def digest(request: object) -> str:
     return hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()
-
-
-def _rebuildable() -> list[Any]:
-    return [kind for kind in Rebuildable.__subclasses__() if kind.__module__.startswith("supervisor.kernel.")]
 
 
 def _absent(*_: object) -> NoReturn:

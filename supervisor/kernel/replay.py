@@ -6,8 +6,7 @@ import msgspec
 
 from journal.store import Journal
 from supervisor.kernel import recipes
-from supervisor.kernel.events import DEVICE, REQUEST, History, stored_events
-from supervisor.kernel.harness import filters  # noqa: F401 (a recipe may name them)
+from supervisor.kernel.events import DEVICE, REQUEST, history, stored_events
 from supervisor.kernel.policies import ContextExceeded
 from supervisor.replay import Replay
 from supervisor.state import Session
@@ -22,7 +21,7 @@ def replay_requests(journal: Journal, session: Session) -> Replay:
             recipe = event.data
         elif event.kind == REQUEST:
             try:
-                request = recipes.rebuild(recipe, History.make(events[: int(event.labels["events"])], events_of))
+                request = recipes.rebuild(recipe, history(events[: int(event.labels["events"])], events_of))
             except (msgspec.ValidationError, ContextExceeded, KeyError) as error:
                 rebuilt: str | None = f"cannot be built: {type(error).__name__}"
             else:

@@ -1,4 +1,4 @@
-"""An in-process agent's session: opened, resumed after a crash, and closed however its body ends."""
+"""An in-process agent's session: opened, and closed however its body ends."""
 
 import logging
 import os
@@ -6,30 +6,32 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 
 from journal import records
-from journal.errors import InputError, JournalError
+from journal.errors import JournalError
 from journal.records import Entry, Label
 from journal.signing import Signer
 from supervisor import __version__, liveness, places, state, tables
-from supervisor.config import Config, load_config
-from supervisor.control.protocol import Card
+from supervisor.config import Config
+from supervisor.control.protocol import Card, Refusal
 from supervisor.kernel import events as kinds
 from supervisor.kernel.approval import Approvals
 from supervisor.kernel.budget import Budget
 from supervisor.kernel.control import Control
-from supervisor.kernel.events import Event, History, checked, has_mask, stored_events
+from supervisor.kernel.defaults import PathLike, config_at, journal_at
+from supervisor.kernel.events import Event, History, checked, has_mask, history, stored_events
 from supervisor.kernel.log import Log
-from supervisor.opening import find_session, open_to_write
+from supervisor.opening import open_to_write
 from supervisor.recorder import new_id, storable
 from supervisor.terminal import masker
 
-PathLike = str | os.PathLike[str]
+LOGGER = logging.getLogger("agent-journal")
 _OWN_KINDS = (kinds.REQUEST, kinds.RESPONSE, kinds.FAILED, kinds.CALL, kinds.RESULT, kinds.DEVICE, kinds.PLAN)
 
 
@@ -37,13 +39,14 @@ class OverBudget(JournalError):
     """The parent's balance does not cover the child's, so there is no child."""
 
 
-class Resumed(NamedTuple):
+@dataclass(frozen=True)
+class Resumed:
     masked: tuple[Event, ...]  # these now hold masks where they held secrets
     in_flight: tuple[Event, ...]  # tool calls with no result: they may or may not have run
 
 
-def _say_waiting(session: "Session", card: Card) -> None:
-    logging.getLogger("agent-journal").warning("Waiting for: agent-journal decide %s allow|deny", card.id[:8])
+def say_waiting(session: "Session", card: Card) -> None:
+    LOGGER.warning("Waiting for: agent-journal decide %s allow|deny", card.id[:8])
 
 
 OnWait = Callable[["Session", Card], object]
@@ -71,14 +74,16 @@ class Session:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
+        if isinstance(error, SystemExit) and not error.code:
+            error = None
         try:
-            self.close(error)
+            self._close(error)
         except JournalError as failure:
             if error is None:
                 raise
             error.add_note(f"The session's close could not be journalled either: {failure}")
 
-    def say(self, text: str, **labels: Label) -> None:
+    def say(self, text: str, /, **labels: Label) -> None:
         """Add a message from the user."""
         self.append(kinds.USER, {"content": text}, labels=labels)
 
@@ -94,7 +99,7 @@ class Session:
         self._log.add(event)
 
     def events(self) -> History:
-        return History.make(self._log.events, lambda other: self._events_of(other, masked=False))
+        return history(self._log.events, lambda other: self._events_of(other, masked=False))
 
     def watch(self, watcher: Callable[[Event], object]) -> None:
         """Have it called with the masked copy of each further event, once that is durable."""
@@ -104,9 +109,16 @@ class Session:
         """False once it has been answered, from anywhere, or withdrawn."""
         return self._approvals.is_waiting(prompt)
 
-    def answer(self, prompt: str, allow: bool) -> None:
-        """Pass on the decision of the person at this process's own terminal or window."""
-        self._approvals.answer(prompt, allow, places.user_name(os.getuid()), "terminal")
+    def answer(self, prompt: str, allow: bool) -> bool:
+        """Pass on the decision of the person at this process's own terminal or window.
+
+        False if it was not taken: the prompt is no longer waiting, or may only be denied.
+        """
+        try:
+            self._approvals.answer(prompt, allow, places.user_name(os.getuid()), "terminal")
+        except Refusal:
+            return False
+        return True
 
     def child(self, budget: int, *, name: str | None = None) -> "Session":
         """The amount leaves this session in the transaction that opens the child. Raises OverBudget."""
@@ -115,7 +127,11 @@ class Session:
         child._family = self._family
         return child
 
-    def close(self, error: BaseException | None = None) -> None:
+    def close(self) -> None:
+        """For a session outside a `with` block. Closing it again does nothing."""
+        self._close(None)
+
+    def _close(self, error: BaseException | None) -> None:
         log = self._log
         with self._cleanup, log.lock:
             if log.closed:
@@ -123,6 +139,7 @@ class Session:
             self.cancelled.set()
             try:
                 with log.journal.transaction():
+                    self.budget._settle()
                     children = tables.select(
                         log.journal.db, state.Session, "WHERE parent = ? AND status = 'running'", self.id
                     )
@@ -136,7 +153,7 @@ class Session:
             log.journal.seal(Signer.load(places.signing_key()))
 
     def _masked_events(self, count: int) -> History:
-        return History.make(self._log.masked_events[:count], lambda other: self._events_of(other, masked=True))
+        return history(self._log.masked_events[:count], lambda other: self._events_of(other, masked=True))
 
     def _events_of(self, session: str, masked: bool) -> Iterable[Event]:
         if log := self._family.get(session):
@@ -160,14 +177,14 @@ def open_session(
     parent: str | None = None,
     journal: PathLike | None = None,
     config: PathLike | None = None,
-    on_wait: OnWait = _say_waiting,
+    on_wait: OnWait = say_waiting,
 ) -> Session:
     """`journal` and `config` default as on the command line.
 
     `parent` is a session's id, for a child in another process. `on_wait` is called when a tool call starts
     waiting for a person.
     """
-    return _open(_journal_path(journal), _config(config), name, budget, tag, parent, on_wait)
+    return _open(journal_at(journal), config_at(config), name, budget, tag, parent, on_wait)
 
 
 def _open(
@@ -204,83 +221,12 @@ def _open(
         source = Budget(journal, parent) if parent else None
         tag = tag or (source.tag if source else None)
         with journal.transaction():
-            funded = not source or source.reserve(budget or 0, child=log.session)
+            funded = not source or source._fund(log.session, budget or 0)
             if funded:
-                log.write(Entry(start, launch), _policy(log))
+                log.write(Entry(start, launch), log.policy_in_force())
             if funded and budget is not None:
-                session.budget.grant(budget, tag)
+                session.budget.grant(budget, tag=tag)
         if not funded:
             raise OverBudget(f"session {parent} has less than {budget} left")
         session._go_live(cleanup, lock)
         return session
-
-
-def resume_session(
-    session: str,
-    *,
-    budget: int | None = None,
-    journal: PathLike | None = None,
-    config: PathLike | None = None,
-    on_wait: OnWait = _say_waiting,
-) -> Session:
-    """Carry on a session whose process died, from its masked events. `budget` is a further grant.
-
-    Raises InputError if it is running, was closed, or has no content. See `Session.resumed` for what was lost.
-    """
-    with ExitStack() as cleanup:
-        store, settings = cleanup.enter_context(open_to_write(_journal_path(journal))), _config(config)
-        found = _resumable(find_session(store, session))
-        lock = liveness.HostLock(store.path, found.id)
-        cleanup.callback(lock.release)
-        log = Log(store, found.id, settings, found.seconds)
-        log.events = stored_events(store, found.id)
-        log.masked_events = list(log.events)
-        for record in store.records(session=found.id, kinds={"decision"}):
-            log.pace.apply(record)
-        start = next(store.records(session=found.id))
-        assert isinstance(start, records.SessionStarted)
-        start.directory = storable(os.getcwd())  # what relative paths mean from now on
-        resumed = Session(log, start, on_wait, found.prompts)
-        with store.transaction():
-            _resumable(find_session(store, found.id))
-            log.write(Entry(records.Resumption(actor=places.user_name(os.getuid()))), _policy(log))
-            if budget is not None:
-                resumed.budget.grant(budget)
-        finished = {(event.beat, event.labels["call_id"]) for event in log.events if event.kind == kinds.RESULT}
-        calls = (event for event in log.events if event.kind == kinds.CALL)
-        resumed.resumed = Resumed(
-            masked=tuple(event for event in log.events if has_mask(event)),
-            in_flight=tuple(call for call in calls if (call.beat, call.labels["call_id"]) not in finished),
-        )
-        resumed._saw_masks = bool(resumed.resumed.masked)
-        if resumed.resumed.masked or resumed.resumed.in_flight:
-            counts = map(len, resumed.resumed)
-            logging.getLogger("agent-journal").warning("Resumed with %d masked events and %d calls in flight", *counts)
-        resumed._go_live(cleanup, lock)
-        return resumed
-
-
-def _resumable(session: state.Session) -> state.Session:
-    problems = {
-        "ran in a terminal": session.adapter != state.KERNEL,
-        "is still running": session.status == "running",
-        "was closed": session.status == "exited",
-        "has no content": session.content != "masked",
-    }
-    if problem := next((text for text, applies in problems.items() if applies), None):
-        raise InputError(f"session {session.id} cannot be resumed: it {problem}")
-    return session
-
-
-def _policy(log: Log) -> Entry:
-    policy = log.config.policy
-    return Entry(records.PolicyInForce(digest=policy.digest()), log.secrets.mask(policy.as_text()).encode())
-
-
-def _journal_path(given: PathLike | None) -> Path:
-    return Path(given or os.environ.get("AGENT_JOURNAL") or places.default_journal())
-
-
-def _config(given: PathLike | None) -> Config:
-    path = given or os.environ.get("AGENT_JOURNAL_CONFIG")
-    return load_config(Path(path) if path else None)

@@ -61,6 +61,10 @@ def tool(
     return Tool(spec, check, function, server, *(judged[0] if judged else ("mcp", None)))
 
 
+def as_tool(given: Tool | Callable[..., object]) -> Tool:
+    return given if isinstance(given, Tool) else tool(given)
+
+
 def _schema(arguments: type) -> dict[str, Any]:
     """Vendors want an object at the top, where msgspec puts a reference."""
     definitions = msgspec.json.schema(arguments)["$defs"]

@@ -1,11 +1,13 @@
 """Splits a session into children that run at once, and reads their histories back into one request."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ALL_COMPLETED, FIRST_EXCEPTION, Future, wait
-from dataclasses import dataclass
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from supervisor.kernel.device import Device, Rebuildable, messages_of
 from supervisor.kernel.events import History
@@ -13,12 +15,17 @@ from supervisor.kernel.messages import Request
 from supervisor.kernel.session import OverBudget, Session
 
 Value = TypeVar("Value")
+_POLL = 0.1
 _TO_WIND_DOWN = 1.0
 
 
-class Child(NamedTuple, Generic[Value]):
+@dataclass(frozen=True)
+class Child(Generic[Value]):
+    """For `parallel`: a function to run in a child session with this budget."""
+
     budget: int
     body: Callable[[Session], Value]
+    _: KW_ONLY
     name: str | None = None
 
 
@@ -44,13 +51,28 @@ def parallel(
     try:
         started.extend(_start(parent, child) for child in children)
         futures = [future for _, future in started]
-        done, running = wait(futures, timeout, FIRST_EXCEPTION if cancel_on_error else ALL_COMPLETED)
+        running = _await(futures, parent.cancelled, cancel_on_error, timeout)
     finally:
         for session, _ in started:
             if session:
                 session.cancelled.set()
     wait(running, _TO_WIND_DOWN)
-    return [_slot(session.id if session else None, future if future in done else None) for session, future in started]
+    return [
+        _slot(session.id if session else None, None if future in running else future) for session, future in started
+    ]
+
+
+def _await(
+    futures: list[Future[Value]], cancelled: threading.Event, cancel_on_error: bool, timeout: float | None
+) -> set[Future[Value]]:
+    """Returns those that are still running when there is no more reason to wait."""
+    running, deadline = set(futures), time.monotonic() + (math.inf if timeout is None else timeout)
+    while running:
+        done, running = wait(running, min(_POLL, deadline - time.monotonic()), FIRST_COMPLETED)
+        failed = cancel_on_error and any(future.exception() for future in done)
+        if failed or cancelled.is_set() or time.monotonic() >= deadline:
+            break
+    return running
 
 
 def _start(parent: Session, child: Child[Value]) -> tuple[Session | None, Future[Value]]:
@@ -84,13 +106,13 @@ class Merge(Rebuildable, frozen=True):
     sessions: tuple[tuple[str, int], ...]  # each with how many events it had
 
     def __call__(self, events: History, device: Device) -> Request:
-        histories = [*(islice(events.of(session), count) for session, count in self.sessions), events]
+        histories = [*(islice(events._of(session), count) for session, count in self.sessions), events]
         return device.request([message for history in histories for message in messages_of(history)])
 
 
 def merge(parent: Session, sessions: Sequence[str]) -> Merge:
     """A fold of those sessions as they are now, in that order, and then of the session that it is used in."""
-    counts = tuple((session, len(list(parent.events().of(session)))) for session in sessions)
+    counts = tuple((session, len(list(parent.events()._of(session)))) for session in sessions)
     if not counts or not all(count for _, count in counts):
         raise ValueError("merge needs one or more sessions, each with events")
     return Merge(counts)

@@ -5,7 +5,12 @@ from typing import Any
 from supervisor.kernel.session import Session
 from supervisor.opening import open_to_read
 
+__all__ = ["beats", "ledger", "tool_pairs", "tree", "usage"]
+
 Rows = list[dict[str, Any]]
+_FAMILY = (
+    "WITH RECURSIVE family (id) AS (SELECT ? UNION SELECT s.id FROM sessions s JOIN family ON s.parent = family.id)"
+)
 
 
 def _rows(session: Session, sql: str) -> Rows:
@@ -27,15 +32,11 @@ def ledger(session: Session) -> Rows:
     return _rows(session, "SELECT * FROM ledger WHERE session = ? ORDER BY seq")
 
 
-_FAMILY = (
-    "WITH RECURSIVE family (id) AS (SELECT ? UNION SELECT s.id FROM sessions s JOIN family ON s.parent = family.id)"
-)
-
-
 def usage(session: Session) -> Rows:
     """A row for this session and for each below it that got an answer."""
     return _rows(session, f"{_FAMILY} SELECT * FROM usage WHERE session IN family")
 
 
 def tree(session: Session) -> Rows:
+    """A row for this session and for each below it."""
     return _rows(session, f"{_FAMILY} SELECT * FROM tree WHERE session IN family ORDER BY opened")

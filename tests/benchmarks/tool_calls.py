@@ -1,4 +1,4 @@
-"""A model's share of well-formed tool calls, without and with the plan that its journaled profile gives.
+"""A model's share of well-formed tool calls, without and with the plan that its journalled profile gives.
 
 python tests/benchmarks/tool_calls.py openai:MODEL BASE_URL MAX_TOKENS
 """
@@ -34,7 +34,7 @@ def score(label, device):
 
 if __name__ == "__main__":
     name, base_url, max_tokens = sys.argv[1:]
-    bare = Device(open_model(name, base_url, max_tokens=int(max_tokens)), TOOLS.values())
+    bare = Device(open_model(name, base_url=base_url, max_tokens=int(max_tokens)), TOOLS.values())
     planned = harnessed(bare, name)
     print("plan:", dict(planned.plan))
     score("with the plan", planned)

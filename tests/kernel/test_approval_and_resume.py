@@ -6,13 +6,12 @@ import sys
 import time
 
 import pytest
-from support.models import Script, calls
+from support.models import Script, add, calls
 from support.paths import CHECKOUT
 from support.terminal import PATIENCE
 
-from journal.errors import InputError
 from supervisor import kernel
-from supervisor.kernel import Device, beat
+from supervisor.kernel import Device, InputError, beat
 
 AGENT = """
 import os, sqlite3, sys
@@ -77,7 +76,7 @@ def test_after_a_crash_nothing_runs_again_silently_and_no_mask_reaches_a_tool(al
         session.answer(card.id, False)
 
     with kernel.resume_session("last", budget=2, on_wait=refuse) as session:
-        [masked], [in_flight] = session.resumed
+        [masked], [in_flight] = session.resumed.masked, session.resumed.in_flight
         assert (in_flight.data["arguments"], session.budget.remaining) == ({"command": "die"}, 6)
         with pytest.raises(InputError, match="still running"):
             kernel.resume_session("last")
@@ -100,3 +99,14 @@ def test_resume_refuses_without_content(allowing, cli):
     cli("erase", "last", "--yes")
     with pytest.raises(InputError, match="has no content"):
         kernel.resume_session("last")
+
+
+def test_a_late_answer_is_not_taken():
+    taken = []
+
+    def twice(session, card):
+        taken.extend(session.answer(card.id, allow) for allow in (False, True))
+
+    with kernel.open_session(on_wait=twice) as session:
+        outcome = beat(session, Device(Script(calls("add", a=1)), [add]))
+    assert (taken, outcome.results[0].ok) == ([True, False], False)

@@ -1,6 +1,7 @@
 """A beat's outcomes, its events, and what of them is stored."""
 
 import dataclasses
+import sys
 
 import pytest
 from support.models import Script, add, calls, says
@@ -56,6 +57,7 @@ def fails(*_):
         ({"filters": [lambda request, events: None]}, "filter"),
         ({"model": Script(calls("add", a=1)), "tool_policy": lambda call, response: "perhaps"}, "conf"),
         ({"model": fails}, "call"),
+        ({"model": Script(Response("bare text"))}, "call"),
     ],
 )
 def test_a_failure_is_returned_with_its_stage(session, changes, stage):
@@ -175,3 +177,15 @@ def test_the_close_is_recorded_when_the_body_raises(cli):
         raise KeyError("oops")
     assert [(s["status"], s["exit_code"]) for s in cli("sessions", "--json").json] == [("exited", 1)]
     assert beat(session, Device(Script())).kind == "closed"
+
+
+def test_exiting_with_status_0_is_no_failure(cli):
+    with pytest.raises(SystemExit), kernel.open_session():
+        sys.exit(0)
+    assert [s["exit_code"] for s in cli("sessions", "--json").json] == [0]
+
+
+def test_a_filter_derives_its_request(session):
+    shout = Device(model := Script(), [add], filters=[lambda request, events: request.with_(system="SHOUT")])
+    beat(session, shout)
+    assert (model.requests[0].system, model.requests[0].tools[0].name) == ("SHOUT", "add")

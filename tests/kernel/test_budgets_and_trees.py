@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.models import Script, says
 
 from supervisor import kernel
-from supervisor.kernel import Child, Device, OverBudget, Stopped, beat, parallel, views
+from supervisor.kernel import Child, Device, InputError, OverBudget, Stopped, beat, parallel, views
 
 TAKES_CHILDREN = """
 import sys
@@ -31,6 +31,19 @@ def test_no_grant_is_no_limit_and_a_grant_of_zero_is():
         assert broke.budget.remaining == 2
         with pytest.raises(ValueError):
             broke.budget.reserve(-1)
+
+
+def test_a_closed_sessions_budget_can_be_read_but_not_spent():
+    with kernel.open_session(budget=5, tag="beats") as session:
+        session.budget.spend(2)
+    assert (session.budget.remaining, session.budget.tag) == (3, "beats")
+    with pytest.raises(InputError, match="is closed"):
+        session.budget.reserve(1)
+
+
+def test_an_unknown_parent_is_named():
+    with pytest.raises(InputError, match="there is no session 'nobody'"):
+        kernel.open_session(parent="nobody", budget=1)
 
 
 def test_threads_and_processes_cannot_overspend():
@@ -85,6 +98,19 @@ def test_an_error_or_a_timeout_cancels_the_rest(options, first):
     with kernel.open_session() as session:
         slots = parallel(session, [Child(1, first), Child(1, lambda c: outcomes.append(until_stopped(c)))], **options)
     assert (slots[1].cancelled, outcomes) == (True, [Stopped("cancelled")])
+
+
+def test_stopping_a_parent_cancels_its_children():
+    outcomes = []
+
+    def body(child):
+        session.cancelled.set()
+        child.cancelled.wait(5)
+        outcomes.append(beat(child, Device(Script())))
+
+    with kernel.open_session() as session:
+        [slot] = parallel(session, [Child(1, body)])
+    assert (slot.cancelled, outcomes) == (True, [Stopped("cancelled")])
 
 
 def test_nothing_opens_if_any_child_is_ill_formed():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.models import Script, add, calls, says
 
 from supervisor import kernel
-from supervisor.kernel import Device, Error, Event, ModelError, Stopped, ToolCall, ToolResult, Window, beat
+from supervisor.kernel import Device, Error, Event, ModelError, Stopped, ToolCall, ToolResult, Window, beat, harness
 
 pytestmark = pytest.mark.usefixtures("allowing")
 
@@ -32,7 +32,7 @@ def history(beats):
 
 @given(
     st.lists(st.tuples(st.integers(0, 3), st.booleans(), st.booleans()), max_size=8),
-    st.builds(Window, st.integers(1, 9), st.booleans(), st.none() | st.integers(300, 900)),
+    st.builds(Window, tail=st.integers(1, 9), keep_seed=st.booleans(), fit=st.none() | st.integers(300, 900)),
 )
 def test_a_window_never_splits_a_call_from_its_result(beats, window):
     messages = window(history(beats), Device(Script())).messages
@@ -45,9 +45,9 @@ def test_a_window_never_splits_a_call_from_its_result(beats, window):
 def test_a_window_keeps_the_tail_and_the_seed_and_replays(session, cli):
     model = Script(*(says(str(number)) for number in range(4)))
     for _ in range(4):
-        beat(session, Device(model, fold=Window(2, keep_seed=True), filters=[kernel.Carry()]))
+        beat(session, Device(model, fold=Window(tail=2, keep_seed=True), filters=[kernel.Carry()]))
     assert [message.content[0].text for message in model.requests[-1].messages] == ["seed", "1", "2"]
-    assert beat(session, Device(model, fold=Window(2, fit=1))).kind == "ContextExceeded"
+    assert beat(session, Device(model, fold=Window(tail=2, fit=1))).kind == "ContextExceeded"
     cli("replay", "last")
 
 
@@ -89,7 +89,7 @@ def test_tokens_as_the_cost_and_a_cap_on_results():
     device = Device(Script(calls("dump", size=9), calls("dump", size=999)), kernel.ResultCap(400)([dump]))
     with kernel.open_session(budget=1000) as session:
         small, large = (
-            beat(session, device.with_(cost=kernel.Tokens(lambda request: 40))).results[0] for _ in range(2)
+            beat(session, device.with_(cost=kernel.Tokens(count=lambda request: 40))).results[0] for _ in range(2)
         )
         assert (small.result, large.ok, session.budget.remaining) == ("x" * 9, True, 920)
         assert '"reason":"result_too_large","tokens":313,"limit":100' in large.result
@@ -103,7 +103,7 @@ def test_verdict(session):
     verdicts = (
         kernel.Verdict(),
         kernel.Verdict(check(1)),
-        kernel.Verdict(check(0), lambda: False),
+        kernel.Verdict(check(0), changed=lambda: False),
         kernel.Verdict(check(0)),
     )
     assert [verdict(session, outcome).reason for verdict in verdicts] == [
@@ -113,3 +113,21 @@ def test_verdict(session):
         "passed",
     ]
     assert kernel.views.beats(session)[0]["kinds"].count("verify") == 3
+
+
+def test_the_stored_form_of_every_fold_and_filter_stays_the_same(session):
+    """Journals hold these, and `replay` must go on reading them."""
+    plan, device = harness.Plan(simplify=True, max_context=900), Device(Script(), filters=[kernel.Carry()])
+    beat(session, harness.apply(plan, device))
+    beat(session, Device(Script(), fold=Window(tail=2)))
+    with session.child(1) as child:
+        child.say("part")
+    beat(session, Device(Script(), fold=kernel.merge(session, [child.id])))
+    assert [step for event in session.events() if event.kind == "device" for step in event.data["steps"]] == [
+        {"type": "Conversation"},
+        {"type": "Carry", "max_bytes": 512},
+        {"type": "SimplerSchemas"},
+        {"type": "ContextCap", "tokens": 900},
+        {"type": "Window", "tail": 2, "keep_seed": False, "fit": None},
+        {"type": "Merge", "sessions": [[child.id, 1]]},
+    ]

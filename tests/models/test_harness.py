@@ -13,8 +13,8 @@ from supervisor.kernel.harness.filters import ContextCap, SimplerSchemas
 from supervisor.kernel.harness.plans import reasons_for
 from supervisor.kernel.messages import estimate_tokens
 
-STRONG = Profile(1, 1, 1, 32768)
-MOST_HELP = Plan(True, True, 2048, 2)
+STRONG = Profile(1, 1, 1, context=32768)
+MOST_HELP = Plan(constrain=True, simplify=True, max_context=2048, verify_passes=2)
 scores = st.floats() | st.floats(0, 1) | st.sampled_from([math.nan, 0.7, 0.9])
 sizes = st.none() | st.integers(-1, 100_000)
 
@@ -30,20 +30,23 @@ def help_in(plan):
 @settings(max_examples=300)
 @given(st.tuples(*[weaker_first(scores)] * 3, weaker_first(sizes)), sizes)
 def test_a_weaker_model_never_gets_less_help(pairs, advertised):
-    weak, strong = (Profile(*values) for values in zip(*pairs, strict=True))
-    for lever in zip(*(help_in(plan_for(profile, advertised)) for profile in (None, weak, strong)), strict=True):
+    weak, strong = (Profile(*scored, context=context) for *scored, context in zip(*pairs, strict=True))
+    plans = (plan_for(profile, advertised_context=advertised) for profile in (None, weak, strong))
+    for lever in zip(*map(help_in, plans), strict=True):
         assert lever[0] >= lever[1] >= lever[2]
 
 
 def test_the_tiers():
     assert plan_for(None) == plan_for(Profile(math.nan, math.nan, math.nan)) == MOST_HELP
-    assert plan_for(Profile(0.9, 0.9, 0.9, 8192), 4096) == Plan(False, False, 4096, 0)
-    assert plan_for(Profile(1, 0.8, 0.7, 8192), 0) == Plan(True, False, 8192, 1)
-    assert plan_for(Profile(1, 1, 0.6, 8192)) == Plan(False, True, 8192, 2)
+    assert plan_for(Profile(0.9, 0.9, 0.9, context=8192), advertised_context=4096) == Plan(max_context=4096)
+    assert plan_for(Profile(1, 0.8, 0.7, context=8192), advertised_context=0) == Plan(
+        constrain=True, max_context=8192, verify_passes=1
+    )
+    assert plan_for(Profile(1, 1, 0.6, context=8192)) == Plan(simplify=True, max_context=8192, verify_passes=2)
 
 
 def test_failed_recall_is_told_from_unmeasured_and_neither_gets_the_whole_window():
-    failed, unmeasured = Profile(1, 1, 1, 0, 100_000), Profile(1, 1, 1, None, 100_000)
+    failed, unmeasured = (Profile(1, 1, 1, context=context, advertised_context=100_000) for context in (0, None))
     assert plan_for(failed).max_context == plan_for(unmeasured).max_context == 2048
     assert "could not recall" in reasons_for(failed)["max_context"]
     assert "not measured" in reasons_for(unmeasured)["max_context"]

@@ -37,13 +37,13 @@ def run(*arguments):
 @pytest.mark.parametrize(("slips", "passes"), [(1, 0), (2, 1), (3, 1), (4, 2)])
 def test_a_measurement_can_reach_every_tier(slips, passes):
     profile = measure(lambda request: answer(request.messages[0].content[0].text, slips), 3000)
-    assert profile == Profile(1, (10 - slips) / 10, 1, 3000, 3000)
+    assert profile == Profile(1, (10 - slips) / 10, 1, context=3000, advertised_context=3000)
     assert plan_for(profile).verify_passes == passes
 
 
 def test_a_passing_failure_is_retried_and_a_lasting_one_is_no_score():
     limited, done = ModelError("rate_limited", "wait", retry_after=0), []
-    assert measure(Script(says(), limited), 2048, done.append) == Profile(0, 0, 0, 0, 2048)
+    assert measure(Script(says(), limited), 2048, done.append) == Profile(0, 0, 0, context=0, advertised_context=2048)
     assert sum(done) == probe_count(2048)
     with pytest.raises(ModelError):
         measure(Script(says(), *[limited] * 3))

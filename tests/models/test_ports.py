@@ -8,8 +8,7 @@ import pytest
 from support.model_server import Failure, ModelServer
 from support.models import add, calls, says
 
-from journal.errors import InputError
-from supervisor.kernel import Device, Message, ModelError, Response, Text, ToolCall, ToolResult, Usage, tool
+from supervisor.kernel import Device, InputError, Message, ModelError, Response, Text, ToolCall, ToolResult, Usage, tool
 from supervisor.kernel.harness.probes import book_trip
 from supervisor.kernel.ports import Anthropic, open_model
 
@@ -20,7 +19,7 @@ both = pytest.mark.parametrize("api", ["anthropic", "openai"])
 def serving(api, *answers):
     script = iter(answers)
     with ModelServer(lambda body: next(script)) as server:
-        yield open_model(f"{api}:m", server.url + "/v1" * (api == "openai")), server
+        yield open_model(f"{api}:m", base_url=server.url + "/v1" * (api == "openai")), server
 
 
 def request(*messages, tools=(add,), constrain=False):
@@ -183,7 +182,7 @@ def test_what_is_missing_is_named(monkeypatch):
     with pytest.raises(InputError, match="anthropic:MODEL"):
         open_model("m")
     with pytest.raises(InputError, match="not a base URL"):
-        open_model("openai:m", "127.0.0.1:8080")
+        open_model("openai:m", base_url="127.0.0.1:8080")
     monkeypatch.setitem(sys.modules, "anthropic", None)
-    with pytest.raises(InputError, match=r"agent-journal\[anthropic\]"):
+    with pytest.raises(InputError, match=r"pip install '\.\[anthropic\]'"):
         Anthropic("m")

@@ -1,3 +1,5 @@
+"""The `agent` command."""
+
 import signal
 import sys
 from pathlib import Path
@@ -11,7 +13,9 @@ _BEATS = 50
 
 @click.command()
 @click.argument("task", required=False)
-@click.option("--model", "model_name", metavar="NAME", required=True, help="anthropic:MODEL or openai:MODEL.")
+@click.option(
+    "--model", "model_name", metavar="NAME", required=True, help="The model: anthropic:MODEL or openai:MODEL."
+)
 @click.option("--base-url", metavar="URL", help="Where the model is served, if not by its vendor.")
 @click.option(
     "--budget",
@@ -50,7 +54,7 @@ def agent(
     from supervisor.kernel.ports import open_model
     from views.cli import agent_terminal as terminal
 
-    device = coder.equipped(open_model(model_name, base_url), model_name, journal_path)
+    device = coder.equipped(open_model(model_name, base_url=base_url), model_name, journal_path)
     # A command has a process group of its own, so it would outlive this process unless these unwind it too.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

@@ -8,8 +8,7 @@ import textwrap
 
 import click
 
-from supervisor.control.protocol import Card, Refusal
-from supervisor.kernel import Device, Event, Session
+from supervisor.kernel import Card, Device, Event, Session
 from supervisor.kernel.conversation import Turn, turns
 from supervisor.kernel.events import RESPONSE
 from supervisor.kernel.tools import as_text
@@ -30,7 +29,7 @@ def introduce(session: Session, device: Device) -> None:
         say(f"Unmeasured, this model sees only {plan['max_context']:,} tokens. Run `agent-journal model measure`.")
     if not session.resumed:
         return
-    masked, in_flight = session.resumed
+    masked, in_flight = session.resumed.masked, session.resumed.in_flight
     say("Secrets were masked in these, and the model now sees the masks:" if masked else "Nothing was masked.")
     for event in masked:
         say(f"  {_gist(event)}")
@@ -63,11 +62,8 @@ def ask(session: Session, card: Card) -> None:
     if not _attended():
         return
     while (typed := _read_answer(session, card)) is not None:
-        if typed in _ANSWERS:
-            try:
-                session.answer(card.id, _ANSWERS[typed])
-            except Refusal as refusal:
-                say(f"Not taken: {refusal}.")
+        if typed in _ANSWERS and not session.answer(card.id, _ANSWERS[typed]):
+            say(f"Not taken: {card.cannot_allow if session.is_waiting(card.id) else 'it is no longer waiting'}.")
 
 
 def _attended() -> bool:

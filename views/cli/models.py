@@ -1,3 +1,5 @@
+"""The `model` commands."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,23 +28,29 @@ def model() -> None:
 @click.option("--base-url", metavar="URL", help="The server, if it is not the vendor's own.")
 @_context
 @click.option(
-    "--max-tokens", type=click.IntRange(1), default=_LONGEST_ANSWER, show_default=True, help="The longest answer."
+    "--max-tokens",
+    type=click.IntRange(1),
+    metavar="N",
+    default=_LONGEST_ANSWER,
+    show_default=True,
+    help="The longest answer to a probe, in tokens.",
 )
 @options.as_json
 @options.journal
 def measure(
     name: str, base_url: str | None, context: int | None, max_tokens: int, as_json: bool, journal_path: Path
 ) -> None:
-    """Probe NAME, which is anthropic:MODEL or openai:MODEL, and journal its profile.
+    """Probe a model, and journal its profile.
 
-    Makes 21 short requests, and then longer and longer ones up to --context, or 32,768 tokens without it.
+    NAME is anthropic:MODEL or openai:MODEL. Makes 21 short requests, and then longer and longer ones up to --context,
+    or 32,768 tokens without it.
     """
     from supervisor.kernel import ModelError
     from supervisor.kernel.harness import measuring
     from supervisor.kernel.harness.profiles import record_profile
     from supervisor.kernel.ports import open_model
 
-    port = open_model(name, base_url, max_tokens=max_tokens)
+    port = open_model(name, base_url=base_url, max_tokens=max_tokens)
     try:
         with output.progress("Probing", measuring.probe_count(context)) as advance:
             profile = measuring.measure(port, context, advance)
@@ -58,7 +66,10 @@ def measure(
 @options.as_json
 @options.journal
 def plan(name: str, context: int | None, as_json: bool, journal_path: Path) -> None:
-    """Show the help that NAME gets, and why. The model is not called."""
+    """Show the help that a model gets, and why.
+
+    NAME is anthropic:MODEL or openai:MODEL. The model is not called.
+    """
     from supervisor.kernel.harness.profiles import stored_profile
     from supervisor.kernel.ports.names import split_name
 
@@ -72,7 +83,8 @@ def plan(name: str, context: int | None, as_json: bool, journal_path: Path) -> N
 def _show(name: str, profile: "Profile | None", context: int | None, as_json: bool) -> None:
     from supervisor.kernel.harness.plans import plan_for, reasons_for
 
-    levers, why = msgspec.to_builtins(plan_for(profile, context)), reasons_for(profile, context)
+    levers = msgspec.to_builtins(plan_for(profile, advertised_context=context))
+    why = reasons_for(profile, context)
     if as_json:
         output.print_json([{"model": name, "profile": msgspec.to_builtins(profile), "plan": levers, "why": why}])
         return

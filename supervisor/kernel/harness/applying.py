@@ -1,10 +1,8 @@
 """Puts a plan into a device."""
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 
-from supervisor import places
+from supervisor.kernel.defaults import PathLike, journal_at
 from supervisor.kernel.device import Device, Filter
 from supervisor.kernel.harness.filters import ContextCap, SimplerSchemas
 from supervisor.kernel.harness.plans import Plan, Profile, plan_for
@@ -29,13 +27,13 @@ def harnessed(
     device: Device,
     model_name: str,
     *,
-    journal: Path | None = None,
+    journal: PathLike | None = None,
     profiles: Mapping[str, Profile] | None = None,
     advertised_context: int | None = None,
 ) -> Device:
     """The profile is from `profiles`, else from `journal`. With neither given, it is from the default journal."""
-    if journal is None and profiles is None:
-        journal = Path(os.environ.get("AGENT_JOURNAL") or places.default_journal())
-    profile = (profiles or {}).get(model_name) or (stored_profile(journal, model_name) if journal else None)
-    device = apply(plan_for(profile, advertised_context), device)
+    profile = (profiles or {}).get(model_name)
+    if profile is None and (journal or profiles is None):
+        profile = stored_profile(journal_at(journal), model_name)
+    device = apply(plan_for(profile, advertised_context=advertised_context), device)
     return device.with_(plan=dict(device.plan) | {"measured": profile is not None})

@@ -1,5 +1,7 @@
 """From a profile to a plan. A weaker model never gets less help, and an unmeasured one gets the most."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import msgspec
 
 RELIABLE = 0.9
@@ -7,17 +9,19 @@ PASSABLE = 0.7
 SMALLEST_CONTEXT = 2048  # less would not hold the tools, a task and one exchange
 
 
-class Profile(msgspec.Struct, frozen=True):
+@dataclass(frozen=True)
+class Profile:
     """Scores are from 0 to 1."""
 
     tool_calls: float = 0.0
     structured_output: float = 0.0
     instructions: float = 0.0
+    _: KW_ONLY
     context: int | None = None  # tokens over which it could recall; None if not measured, 0 if it failed every probe
     advertised_context: int | None = None
 
 
-class Plan(msgspec.Struct, frozen=True):
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
     """By default, no help."""
 
     constrain: bool = False
@@ -26,7 +30,7 @@ class Plan(msgspec.Struct, frozen=True):
     verify_passes: int = 0
 
 
-def plan_for(profile: Profile | None, advertised_context: int | None = None) -> Plan:
+def plan_for(profile: Profile | None, *, advertised_context: int | None = None) -> Plan:
     profile = profile or Profile()
     calls, structure, instructions = _scores(profile)
     lowest = min(calls, structure, instructions)
@@ -43,7 +47,7 @@ def reasons_for(profile: Profile | None, advertised_context: int | None = None) 
     if profile is None:
         return dict.fromkeys(Plan.__struct_fields__, "not measured, so it gets the most help")
     calls, structure, instructions = scores = _scores(profile)
-    if plan_for(profile, advertised_context).max_context in _windows(profile, advertised_context):
+    if plan_for(profile, advertised_context=advertised_context).max_context in _windows(profile, advertised_context):
         context = "its advertised window"
     elif profile.context is None:
         context = "recall was not measured, so the tightest cap"

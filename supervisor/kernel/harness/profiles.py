@@ -1,5 +1,6 @@
 """Profiles in the journal."""
 
+import dataclasses
 import time
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def stored_profile(path: Path, model: str) -> Profile | None:
 
 
 def record_profile(path: Path, model: str, profile: Profile) -> None:
-    record = ModelProfile(actor=actor(), model=model, battery=BATTERY, **msgspec.structs.asdict(profile))
+    record = ModelProfile(actor=actor(), model=model, battery=BATTERY, **dataclasses.asdict(profile))
     record.time = utc(time.time())
     with open_to_write(path) as journal:
         journal.append([Entry(record)])

@@ -7,7 +7,7 @@ from supervisor.kernel.ports.openai import OpenAICompatible
 __all__ = ["Anthropic", "OpenAICompatible", "open_model"]
 
 
-def open_model(name: str, base_url: str | None = None, *, max_tokens: int = 4096) -> Anthropic | OpenAICompatible:
-    """The port for `anthropic:MODEL` or `openai:MODEL`."""
+def open_model(name: str, *, base_url: str | None = None, max_tokens: int = 4096) -> Anthropic | OpenAICompatible:
+    """The port for `anthropic:MODEL` or `openai:MODEL`. Raises InputError if its SDK or its key is missing."""
     api, model = split_name(name)
     return (Anthropic if api == "anthropic" else OpenAICompatible)(model, base_url=base_url, max_tokens=max_tokens)

@@ -20,6 +20,8 @@ _STOPS: dict[str, Literal["tool_use", "length", "refusal"]] = {
 
 
 class Anthropic:
+    """A model behind the Messages API. It does not retry: a call that fails raises ModelError."""
+
     def __init__(
         self, model: str, *, base_url: str | None = None, api_key: str | None = None, max_tokens: int = 4096
     ) -> None:

@@ -18,7 +18,9 @@ def import_sdk(vendor: str) -> ModuleType:
     try:
         return import_module(vendor)
     except ImportError as error:
-        raise InputError(f"{vendor} models need an extra: pip install 'agent-journal[{vendor}]'") from error
+        raise InputError(
+            f"{vendor} models need an extra: in a clone of agent-journal, pip install '.[{vendor}]'"
+        ) from error
 
 
 def client_options(sdk: ModuleType, base_url: str | None, api_key: str | None) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def client_options(sdk: ModuleType, base_url: str | None, api_key: str | None) -
     return {
         "api_key": key or _NO_KEY,
         "base_url": base_url,
-        "max_retries": 0,  # retrying is the loop's decision, and each attempt is journaled
+        "max_retries": 0,  # retrying is the loop's decision, and each attempt is journalled
         "timeout": sdk.Timeout(_SECONDS_TO_ANSWER, connect=_SECONDS_TO_CONNECT),
     }
 

@@ -13,6 +13,8 @@ from supervisor.kernel.ports.mending import mended, with_own_names
 
 
 class OpenAICompatible:
+    """A model behind Chat Completions. It does not retry: a call that fails raises ModelError."""
+
     def __init__(
         self, model: str, *, base_url: str | None = None, api_key: str | None = None, max_tokens: int = 4096
     ) -> None:
