@@ -19,15 +19,14 @@ from supervisor.reports.matching import prompt_for
 from supervisor.reports.report import Action, Origin, Report
 from supervisor.risk.commands import rate_command
 from supervisor.risk.files import rate_file
-from supervisor.risk.rating import Rating
+from supervisor.risk.rating import UNKNOWN, Rating, combine
 from supervisor.state import Session
 from supervisor.terminal import masker
 from supervisor.terminal.secrets import MASK, Secrets, environment_secrets
 from supervisor.tools import is_name, rate_tool
 
 _BATCH = 25  # reports in one transaction
-_RISKS = ("low", "unknown", "high")
-_MAX_PATHS = 100
+_MAX_PATHS = 100  # that are kept; all are rated
 
 
 def _our_id(agent: str, theirs: str) -> str:
@@ -76,9 +75,9 @@ class Keeper:
 
     def _prepare(self, report: Report) -> tuple[CallText, Rating]:
         action, mask = report.action, self._secrets.mask
-        command, targets = action.command and mask(action.command), tuple(map(mask, action.targets[:_MAX_PATHS]))
+        command, targets = action.command and mask(action.command), tuple(map(mask, action.targets))
         rating = _rate(action._replace(command=command, targets=targets), report.origin.directory)
-        return CallText(command, ", ".join(targets) or None), rating
+        return CallText(command, ", ".join(targets[:_MAX_PATHS]) or None), rating
 
     def _append(self, report: Report, text: CallText, rating: Rating) -> None:
         known, action = self._by_id(report), report.action
@@ -140,6 +139,5 @@ def _rate(action: Action, workspace: str | None) -> Rating:
     if action.tool:
         return rate_tool(action.tool)
     if action.subject in ("create", "edit", "read"):
-        ratings = (rate_file(action.subject, path, workspace) for path in action.targets or (None,))
-        return max(ratings, key=lambda rating: _RISKS.index(rating.risk))
-    return Rating("unknown", ())
+        return combine([rate_file(action.subject, path, workspace) for path in action.targets])
+    return UNKNOWN

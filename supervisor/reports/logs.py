@@ -67,7 +67,7 @@ class _Reader:
         self.actions: dict[str, Action] = {}
         self.time: str | None = None
 
-    def say(self, stage: Stage | None, call: str | None, decided_by: Decider | None = None) -> Iterator[Report]:
+    def report(self, stage: Stage | None, call: str | None, decided_by: Decider | None = None) -> Iterator[Report]:
         if stage and self.origin and self.time and call in self.actions:
             yield Report(self.origin, self.time, stage, call, self.actions[call], self.mode, decided_by)
 
@@ -82,10 +82,10 @@ class _Claude(_Reader):
             kind, call, name = text_in(block, "type"), text_in(block, "id", "tool_use_id"), text_in(block, "name")
             if kind == "tool_use" and call and name:
                 self.actions[call] = action_of(name, object_in(block, "input"))
-                yield from self.say("requested", call)
+                yield from self.report("requested", call)
             elif kind == "tool_result":
                 stage, decider = _claude_result(row, block)
-                yield from self.say(stage, call, decider)
+                yield from self.report(stage, call, decider)
 
 
 def _claude_result(row: Json, block: Json) -> tuple[Stage | None, Decider | None]:
@@ -113,19 +113,19 @@ class _Codex(_Reader):
             self.mode = text_in(payload, "approval_policy") or self.mode
         elif call and kind in ("function_call", "custom_tool_call", "local_shell_call"):
             self.actions[call] = _codex_action(payload)
-            yield from self.say("requested", call)
+            yield from self.report("requested", call)
         elif kind == "item_completed":
             item = object_in(payload, "item")
             if (call := text_in(item, "id")) and item.get("type") == "CommandExecution":
                 # A command run from inside the `exec` tool has no call of its own.
                 self.actions.setdefault(call, action_of("shell", item))
             if (stage := _CODEX_STATUS.get(text_in(item, "status") or "")) and call in self.actions:
-                yield from self.say(stage, call)
+                yield from self.report(stage, call)
                 del self.actions[call]
         elif kind in ("function_call_output", "custom_tool_call_output"):
             output = text_in(payload, "output") or ""
             refused = not _CODEX_RAN.match(output) and _CODEX_REFUSED.match(output)
-            yield from self.say("denied" if refused else "ran", call)
+            yield from self.report("denied" if refused else "ran", call)
 
 
 def _codex_action(payload: Json) -> Action:

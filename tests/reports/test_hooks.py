@@ -157,3 +157,12 @@ def test_install_and_uninstall_keep_the_rest(cli, scratch_home, tmp_path, agent)
     real.write_text("{broken")
     assert "left alone" in cli("hook", "install", check=False).stderr
     assert real.read_text() == "{broken"
+
+
+def test_every_path_of_a_long_patch_is_rated(cli):
+    paths = [*(f"src/{number}.py" for number in range(100)), ".env", "../outside"]
+    patch = "\n".join(f"*** Update File: {path}" for path in paths)
+    cli("hook", "codex", input=payload("PostToolUse", "apply_patch", command=patch))
+    assert [call["risk"] for call in cli("coverage", "--json").json] == ["high"]
+    [record] = (record for record in cli("log", "--json").json if record["kind"] == "call")
+    assert record["reasons"] == ["sensitive_path", "outside_workspace"]
