@@ -82,3 +82,8 @@ def test_backtest_shows_where_a_draft_would_have_allowed_what_a_person_denied(cl
     assert "answered 2 of 3 prompts" in summary
     assert "touch denied.txt" in summary.partition("ALLOWED what a person denied: 1")[2]
     assert cli("log", "--json").stdout == before
+
+
+@pytest.mark.parametrize("tool", ["", "no-server"])
+def test_a_tool_is_tried_only_with_its_server(cli, tool):
+    assert cli("policy", "try", "--tool", tool, check=False).returncode == 2

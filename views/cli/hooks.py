@@ -1,3 +1,5 @@
+"""The `hook` commands."""
+
 import shutil
 import sys
 from pathlib import Path
@@ -11,26 +13,35 @@ from supervisor.reports.hook import AGENTS, receive
 from supervisor.reports.settings import set_hook, settings_path
 from views.cli import options, output
 
+_RECEIVER_HELP = """The hook that {agent} runs, once it is installed.
+
+Journals the payload on standard input. Prints nothing, and always exits 0.
+"""
 _agents = click.argument("agents", nargs=-1, type=click.Choice(AGENTS))
 _settings = click.option(
-    "--settings", type=click.Path(dir_okay=False, path_type=Path), help="Edit this file instead of the user's own."
+    "--settings",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Edit this file, such as a project's, instead of the user's own. Name one agent.",
 )
 
 
 @click.group()
 def hook() -> None:
-    """Journal what Claude Code and Codex report of their own tool calls, also those that ask nothing."""
+    """Journal the tool calls that Claude Code and Codex report.
+
+    These include the calls that ask nothing. Start with `hook install`, and see them with `coverage`.
+    """
 
 
-def _receiver(agent: str) -> None:
-    @hook.command(agent, help=f"Journal a payload from {agent} on standard input. Prints nothing, and always exits 0.")
+def _add_receiver(agent: str) -> None:
+    @hook.command(agent, help=_RECEIVER_HELP.format(agent=agent))
     @options.journal_and_config
     def command(journal_path: Path, config_path: Path | None) -> None:
         receive(agent, str(journal_path), str(config_path) if config_path else None)
 
 
 for _agent in AGENTS:
-    _receiver(_agent)
+    _add_receiver(_agent)
 
 
 def _chosen(agents: list[str], settings: Path | None) -> list[tuple[str, Path]]:
@@ -47,7 +58,10 @@ def _chosen(agents: list[str], settings: Path | None) -> list[tuple[str, Path]]:
 @_settings
 @options.journal_and_config
 def install(agents: list[str], settings: Path | None, journal_path: Path, config_path: Path | None) -> None:
-    """Add the hook to these agents' settings; by default, to those that have any. The rest is kept."""
+    """Add the hook to agents' settings.
+
+    With no agent named, to those that have a settings folder. Their other settings are kept.
+    """
     load_config(config_path)
     program = shutil.which("agent-journal", path=str(Path(sys.executable).parent)) or sys.argv[0]
     # An agent in an editor does not have this shell's environment.
@@ -65,6 +79,9 @@ def install(agents: list[str], settings: Path | None, journal_path: Path, config
 @_settings
 @options.journal
 def uninstall(agents: list[str], settings: Path | None, journal_path: Path) -> None:
-    """Take the hook out of these agents' settings. The rest is kept."""
+    """Take the hook out of agents' settings.
+
+    With no agent named, out of those that have a settings folder. Their other settings are kept.
+    """
     for agent, path in _chosen(agents, settings):
         output.say(f"{path}: the hook {'was removed' if set_hook(agent, path, None) else 'was not installed'}.")

@@ -1,3 +1,5 @@
+"""The `policy` commands."""
+
 import os
 from collections import Counter
 from importlib.resources import files
@@ -36,7 +38,13 @@ def policy() -> None:
 @click.option("--print", "show", is_flag=True, help="Print it, and write nothing.")
 @options.config
 def init(starter: str, show: bool, config_path: Path | None) -> None:
-    """Write a starter policy as the configuration. An existing file is left alone."""
+    """Write a starter policy as the configuration. An existing file is left alone.
+
+    \b
+    careful     Allows looking around, and asks about the rest (the default).
+    developer   Also allows editing the project and running its tests.
+    unattended  Allows looking around, and denies the rest.
+    """
     text = (files("supervisor.policy") / "starters" / f"{starter}.toml").read_text()
     if show:
         click.echo(text, nl=False)
@@ -50,11 +58,11 @@ def init(starter: str, show: bool, config_path: Path | None) -> None:
 
 
 @policy.command("try")
-@click.option("--command", help="A shell command.")
-@click.option("--tool", metavar="SERVER/TOOL", help="An MCP tool.")
-@click.option("--edit", metavar="PATH", help="A file to edit.")
-@click.option("--read", metavar="PATH", help="A file to read.")
-@click.option("--agent", default="claude", show_default=True, help="The adapter that asks.")
+@click.option("--command", help="Ask about running this shell command.")
+@click.option("--tool", metavar="SERVER/TOOL", help="Ask about calling this MCP tool.")
+@click.option("--edit", metavar="PATH", help="Ask about editing this file.")
+@click.option("--read", metavar="PATH", help="Ask about reading this file.")
+@click.option("--agent", metavar="NAME", default="claude", show_default=True, help="Who asks: an adapter, or kernel.")
 @options.as_json
 @options.config
 def try_(
@@ -66,10 +74,16 @@ def try_(
     as_json: bool,
     config_path: Path | None,
 ) -> None:
-    """Say what the policy would answer, with this directory as the workspace. Nothing is run."""
+    """Say what the policy would answer. Nothing is run.
+
+    Give one of --command, --tool, --edit or --read. This directory is the workspace.
+
+    \b
+      agent-journal policy try --command 'git status'
+    """
     given: dict[Subject, str | None] = {"shell": command, "mcp": tool, "edit": edit, "read": read}
     asked = [(subject, what) for subject, what in given.items() if what is not None]
-    if len(asked) != 1 or (tool and "/" not in tool):
+    if len(asked) != 1 or (tool is not None and "/" not in tool):
         raise click.UsageError("give one of --command, --tool SERVER/TOOL, --edit or --read")
     config, (subject, what) = load_config(config_path), asked[0]
     question, rating = trial.made_up(agent, os.getcwd(), subject, storable(what), Secrets((), config.secrets.patterns))
