@@ -136,12 +136,15 @@ class Filters:
             f"{table} AS NOT MATERIALIZED (SELECT * FROM {_schema_of(db, table)}.{table} WHERE {sql})"
             for table, (sql, _) in clauses.items()
         ]
-        query = next(s for s in tables.statements() if tables.name_in(s) == name).partition(" AS\n")[2]
         # An approval counts as following a denial even if the filters would leave it out.
-        query = re.sub(r"(JOIN|SELECT id FROM) prompts", rf"\1 {_schema_of(db, 'prompts')}.prompts", query)
+        query = re.sub(r"(JOIN|SELECT id FROM) prompts", rf"\1 {_schema_of(db, 'prompts')}.prompts", query_of(name))
         values = [value for _, some in clauses.values() for value in some]
         sql = f"WITH {', '.join(hiding)}, tallies AS ({tables.tally_query('1')}) SELECT * FROM ({query}) LIMIT ?"
         return db.execute(sql, [*values, limit])
+
+
+def query_of(view: str) -> str:
+    return next(sql for sql in tables.statements() if tables.name_in(sql) == view).partition(" AS\n")[2]
 
 
 def _schema_of(db: sqlite3.Connection, table: str) -> str:

@@ -14,6 +14,10 @@ def visible(text: str) -> str:
     return _UNUSUAL.sub(_spell, text)
 
 
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", " ⏎ ")
+
+
 def _spell(found: re.Match[str]) -> str:
     char = found[0]
     if unicodedata.category(char)[0] not in "CZ" and not _BLANK.match(char):

@@ -8,7 +8,7 @@ from contextlib import closing
 from journal import records
 from supervisor import upkeep
 from supervisor.opening import open_to_write
-from views.exports.findings import MAX_ROWS
+from views.exports.figures import MAX_ROWS
 
 
 def section(page, name):

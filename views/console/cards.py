@@ -6,8 +6,8 @@ from rich.text import Text
 
 from supervisor.control.protocol import Card
 from views.console.watching import Waiting
-from views.console.wording import QUIET, RISK_STYLES, WARNING, duration, gist, name_of, one_line, why_left
-from views.text import visible
+from views.console.wording import QUIET, RISK_STYLES, WARNING, duration, gist, name_of, why_left
+from views.text import one_line, visible
 
 _SPELLED = re.compile(r"<U\+[0-9A-F]{4,6}>")
 _MARK = f"not bold {WARNING}"

@@ -19,7 +19,8 @@ from views.cli.output import count, local_time
 from views.console.background import FAILURES, in_background
 from views.console.label import Label
 from views.console.player import Player
-from views.console.wording import QUIET, clock, key_hints, name_of, one_line
+from views.console.wording import QUIET, clock, key_hints, name_of
+from views.text import one_line
 
 _PAGE = 200
 _NAME_WIDTH = 20

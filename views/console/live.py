@@ -22,7 +22,8 @@ from views.console.guard import Guard
 from views.console.label import Label
 from views.console.wall import Wall
 from views.console.watching import Feed, Waiting, Watcher
-from views.console.wording import QUIET, WARNING, gist, key_hints, name_of, one_line
+from views.console.wording import QUIET, WARNING, gist, key_hints, name_of
+from views.text import one_line
 
 Answer = Literal["allow", "deny"]
 

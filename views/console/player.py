@@ -14,7 +14,8 @@ from views.cli.output import count, decider_of, outcome_of, what_was_asked
 from views.console.label import Label
 from views.console.playback import Playback
 from views.console.screen_rows import whole
-from views.console.wording import QUIET, RISK_STYLES, WARNING, clock, key_hints, name_of, one_line
+from views.console.wording import QUIET, RISK_STYLES, WARNING, clock, key_hints, name_of
+from views.text import one_line
 
 _TICK = 0.1
 _LONGEST_PAUSE = 2.0

@@ -12,7 +12,8 @@ from textual.widget import Widget
 
 from views.console.screen_rows import excerpt
 from views.console.watching import Feed
-from views.console.wording import QUIET, RISK_STYLES, WARNING, name_of, one_line
+from views.console.wording import QUIET, RISK_STYLES, WARNING, name_of
+from views.text import one_line
 
 _LEAST_WIDTH, _LEAST_HEIGHT = 38, 5
 _AMPLE_WIDTH, _AMPLE_HEIGHT = 80, 20

@@ -71,18 +71,8 @@ class Tour:
         click.echo(f"  {shlex.quote(sys.argv[0])} serve {journal}\n  {shlex.quote(datasette)} {journal}")
 
     def _supervise(self) -> list[Prompt]:
-        command = [
-            *_COMMAND,
-            "run",
-            "--name",
-            "demo",
-            "--adapter",
-            "claude",
-            "--",
-            sys.executable,
-            "-I",
-            stand_in.__file__,
-        ]
+        agent = [sys.executable, "-I", stand_in.__file__]
+        command = [*_COMMAND, "run", "--name", "demo", "--adapter", "claude", "--", *agent]
         answered, until = 0, time.monotonic() + _PATIENCE
         with subprocess.Popen(command, env=self._environment, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as host:
             assert host.stdin

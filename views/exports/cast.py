@@ -13,7 +13,7 @@ from supervisor.opening import find_session
 from supervisor.state import Prompt, Session
 from supervisor.terminal.asciicast import Event, write_cast
 from views.filters import Filters
-from views.text import visible
+from views.text import one_line
 
 _LABEL_CHARACTERS = 120
 
@@ -43,15 +43,11 @@ def write_session_cast(journal: Journal, filters: Filters, out: TextIO) -> None:
         *transcript.size(first),
         heapq.merge(output, markers, key=attrgetter("at")),
         timestamp=datetime.fromisoformat(session.started).timestamp(),
-        title=session.name and _one_line(session.name),
+        title=session.name and one_line(session.name),
     )
 
 
 def _label(prompt: Prompt) -> str:
     request = prompt.request if prompt.request and not prompt.sensitive else f"({prompt.type})"
-    label = _one_line(f"{prompt.outcome}: {request}")
+    label = one_line(f"{prompt.outcome}: {request}")
     return label[:_LABEL_CHARACTERS] + "…" * (prompt.partial or len(label) > _LABEL_CHARACTERS)
-
-
-def _one_line(text: str) -> str:
-    return visible(text).replace("\n", " ⏎ ")

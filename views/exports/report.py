@@ -11,7 +11,7 @@ from journal.store import Journal
 from supervisor import __version__, upkeep
 from supervisor.recorder import utc
 from views.exports.assurance import Assurance
-from views.exports.findings import Findings
+from views.exports.figures import Figures
 from views.filters import Filters
 from views.findings import FINDINGS
 from views.text import visible
@@ -28,7 +28,7 @@ def write_report(journal: Journal, filters: Filters, assurance: Assurance, out: 
     )
     environment.filters["moment"] = _moment
     page = environment.get_template("report.html").generate(
-        found=Findings(journal.db, filters),
+        figures=Figures(journal.db, filters),
         filters=filters,
         findings=FINDINGS,
         assurance=assurance,

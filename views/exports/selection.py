@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from supervisor import tables
 from supervisor.events import Event
-from views.filters import Filters
+from views.filters import Filters, query_of
 
 
 def events(db: sqlite3.Connection, filters: Filters) -> Iterator[Event]:
@@ -16,7 +16,6 @@ def events(db: sqlite3.Connection, filters: Filters) -> Iterator[Event]:
 def policies(db: sqlite3.Connection, filters: Filters) -> sqlite3.Cursor:
     """The `policies` view for the chosen sessions. One that began before the period had its policy during it."""
     sql, values = filters.on_sessions()
-    view = next(statement for statement in tables.statements() if tables.name_in(statement) == "policies")
-    query = view.partition(" AS\n")[2].replace("FROM events", "FROM chosen")
+    query = query_of("policies").replace("FROM events", "FROM chosen")
     chosen = f"SELECT * FROM events WHERE kind = 'policy' AND session IN (SELECT id FROM sessions WHERE {sql})"
     return db.execute(f"WITH chosen AS ({chosen}) {query}", values)

@@ -12,8 +12,12 @@ from supervisor.kernel.conversation import turns
 from supervisor.kernel.events import CALL, FAILED, PLAN, RESPONSE, RESULT, USER, Event
 from supervisor.kernel.tools import as_text
 from supervisor.state import Prompt, Session
+from views.web.rows import first
 
-_PAGE, _MOST_CHARACTERS, _MOST_CHILDREN, _LEDGER_LINES = 100, 20_000, 50, 8
+_PAGE = 100
+_MOST_CHARACTERS = 20_000
+_MOST_CHILDREN = 50
+_LEDGER_LINES = 8
 _SPOKEN = f"""
     SELECT seq, time, kind, beat, labels, CAST(data AS BLOB) FROM steps LEFT JOIN content USING (seq)
     WHERE session = ? AND seq >= ? AND kind IN {USER, RESPONSE, CALL, RESULT, FAILED} ORDER BY seq LIMIT ?"""
@@ -33,8 +37,7 @@ def conversation(journal: Journal, session: Session, start: int) -> dict[str, An
     rows = journal.db.execute(_SPOKEN, [session.id, start, _PAGE + 1]).fetchall()
 
     def select(sql: str) -> list[dict[str, Any]]:
-        cursor = journal.db.execute(sql, [session.id])
-        return [dict(zip((column[0] for column in cursor.description), row, strict=True)) for row in cursor]
+        return [dict(row) for row in journal.db.execute(sql, [session.id])]
 
     plans = select(f"SELECT labels FROM steps WHERE session = ? AND kind = '{PLAN}' ORDER BY seq DESC LIMIT 1")
     children = f"WHERE parent = ? ORDER BY seq LIMIT {_MOST_CHILDREN}"
@@ -45,7 +48,7 @@ def conversation(journal: Journal, session: Session, start: int) -> dict[str, An
         "plan": msgspec.json.decode(plans[0]["labels"]) if plans else None,
         "usage": next(iter(select("SELECT * FROM usage WHERE session = ?")), None),
         "ledger": select(f"SELECT * FROM ledger WHERE session = ? ORDER BY seq DESC LIMIT {_LEDGER_LINES}")[::-1],
-        "parent": next(iter(list(tables.select(journal.db, Session, "WHERE id = ?", session.parent))), None),
+        "parent": first(journal, Session, "WHERE id = ?", session.parent),
         "children": list(tables.select(journal.db, Session, children, session.id)),
         "ended_by": _ended_by(journal, session),
     }
@@ -86,9 +89,8 @@ def _arguments(call: Event) -> str:
 def _prompt_after(journal: Journal, session: Session, call: int) -> Prompt | None:
     """A call that was turned away before the policy saw it has none."""
     following = journal.db.execute(_SPOKEN, [session.id, call + 1, 1]).fetchone()
-    clauses = "WHERE session = ? AND seq > ? AND seq < ? ORDER BY seq LIMIT 1"
-    found = tables.select(journal.db, Prompt, clauses, session.id, call, following[0] if following else 2**62)
-    return next(iter(list(found)), None)
+    clauses = "WHERE session = ? AND seq > ? AND seq < ? ORDER BY seq"
+    return first(journal, Prompt, clauses, session.id, call, following[0] if following else 2**62)
 
 
 def _ended_by(journal: Journal, session: Session) -> str | None:

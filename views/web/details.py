@@ -16,9 +16,12 @@ from supervisor.opening import find_prompt, find_session
 from supervisor.pipeline import Launch
 from supervisor.state import KERNEL, Prompt, Session
 from views.web.conversations import call_of, conversation
+from views.web.rows import first
 from views.web.screen_html import screen_html
 
-_TIMELINE_PAGE, _MOST_MARKS, _MOST_STEPS = 200, 2000, 200
+_TIMELINE_PAGE = 200
+_MOST_MARKS = 2000
+_MOST_STEPS = 200
 _CHAIN = f"""
     SELECT body FROM records WHERE {SESSION_OF_BODY} = ? AND seq BETWEEN ? AND ?
     AND json_extract(body, '$.prompt') = ? ORDER BY seq DESC LIMIT {_MOST_STEPS}"""
@@ -31,14 +34,14 @@ def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     steps: list[Prompt | Event] = [*tables.select(journal.db, Prompt, clauses, session.id, after)]
     steps += tables.select(journal.db, Event, clauses, session.id, after)
     steps.sort(key=lambda step: step.seq)
+    calls = tables.select(journal.db, Call, f"WHERE session = ? ORDER BY seq LIMIT {_TIMELINE_PAGE}", session.id)
     return {
         "session": session,
         "argv": _argv(journal, session),
         "steps": steps[:_TIMELINE_PAGE],
         "after": after,
-        "calls": list(
-            tables.select(journal.db, Call, f"WHERE session = ? ORDER BY seq LIMIT {_TIMELINE_PAGE}", session.id)
-        ),
+        "calls": list(calls),
+        "has_screens": _has_screens(session),
         "more": steps[_TIMELINE_PAGE - 1].seq if len(steps) > _TIMELINE_PAGE else None,
     } | (conversation(journal, session, _place(given, "from")) if session.adapter == KERNEL else {})
 
@@ -47,18 +50,13 @@ def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     prompt = find_prompt(journal, given["id"])
     session = find_session(journal, prompt.session)
     screen = trouble = None
-    if session.content == "masked" and session.adapter != KERNEL:
+    if _has_screens(session):
         try:
             screen = screen_html(transcript.screen_at_prompt(journal, session, prompt))
         except JournalError as error:
             trouble = str(error)
     bodies = journal.db.execute(_CHAIN, [session.id, prompt.seq, prompt.last_seq, prompt.id]).fetchall()
     chain = [records.decode(body) for (body,) in reversed(bodies)]
-
-    def neighbour(clauses: str) -> Prompt | None:
-        found = tables.select(journal.db, Prompt, f"WHERE session = ? AND {clauses} LIMIT 1", session.id, prompt.seq)
-        return next(iter(list(found)), None)
-
     return {
         "prompt": prompt,
         "session": session,
@@ -67,15 +65,15 @@ def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
         "call": call_of(journal, session, prompt) if session.adapter == KERNEL else None,
         "chain": [msgspec.to_builtins(record) for record in chain],
         "policy": _policy_text(journal, prompt),
-        "previous": neighbour("seq < ? ORDER BY seq DESC"),
-        "following": neighbour("seq > ? ORDER BY seq"),
+        "previous": first(journal, Prompt, "WHERE session = ? AND seq < ? ORDER BY seq DESC", session.id, prompt.seq),
+        "following": first(journal, Prompt, "WHERE session = ? AND seq > ? ORDER BY seq", session.id, prompt.seq),
     }
 
 
 def player_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     session = find_session(journal, given["id"])
     marks = tables.select(journal.db, Prompt, f"WHERE session = ? ORDER BY seq LIMIT {_MOST_MARKS}", session.id)
-    return {"session": session, "prompts": list(marks), "at": moment(given)}
+    return {"session": session, "has_screens": _has_screens(session), "prompts": list(marks), "at": moment(given)}
 
 
 def moment(given: Mapping[str, str]) -> float:
@@ -83,6 +81,10 @@ def moment(given: Mapping[str, str]) -> float:
         return max(0.0, min(float(given.get("at") or 0), 1e9))
     except ValueError:
         raise InputError(f"{given['at']!r} is not a number of seconds") from None
+
+
+def _has_screens(session: Session) -> bool:
+    return session.content == "masked" and session.adapter != KERNEL and session.source != "reported"
 
 
 def _place(given: Mapping[str, str], name: str) -> int:

@@ -8,6 +8,7 @@ from supervisor.copies import ABOUT_TABLE, is_sealed_copy
 from supervisor.events import Event
 from supervisor.state import Prompt, Session
 from views.web.charts import chart
+from views.web.rows import first
 
 _MOST_COUNTED = 999
 _BY_DAY = """
@@ -144,5 +145,5 @@ def overview(journal: Journal) -> dict[str, Any]:
         "risks": days and chart(days, ("high", "unknown", "low")),
         "risky": list(tables.select(db, Prompt, risky)),
         "sessions": list(tables.select(db, Session, "ORDER BY seq DESC LIMIT 8")),
-        "sign_off": next(iter(tables.select(db, Event, "WHERE kind = 'sign_off' ORDER BY seq DESC LIMIT 1")), None),
+        "sign_off": first(journal, Event, "WHERE kind = 'sign_off' ORDER BY seq DESC"),
     }

@@ -13,8 +13,8 @@ from supervisor.opening import find_session
 from supervisor.transcript import NoTranscript
 from views.web import details
 from views.web.database import JournalDatabase
-from views.web.finding import find_prompts
 from views.web.overview import overview
+from views.web.prompt_list import prompt_list
 from views.web.questions import QUESTIONS
 
 View = Callable[[Any, Request], Awaitable[Response]]
@@ -29,7 +29,7 @@ def routes() -> list[tuple[str, View]]:
         (rf"{journal}/-/overview$", _page("overview.html", lambda journal, _: overview(journal), checked=True)),
         (rf"{journal}/-/verification$", _page("_verification.html", _size, checked=True)),
         (rf"{journal}/-/questions$", _page("questions.html", lambda *_: {"questions": QUESTIONS})),
-        (rf"{journal}/-/prompts$", _page("prompts.html", find_prompts)),
+        (rf"{journal}/-/prompts$", _page("prompts.html", prompt_list)),
         (rf"{journal}/prompts/{one}$", _page("prompt.html", details.prompt_page)),
         (rf"{journal}/sessions/{one}$", _page("session.html", details.session_page)),
         (rf"{journal}/sessions/{one}/play$", _page("player.html", details.player_page)),

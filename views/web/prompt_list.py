@@ -9,23 +9,23 @@ from supervisor import tables
 from supervisor.state import Prompt
 from views.filters import Filters
 
-FACETS = {"outcome": "Outcome", "risk": "Risk", "adapter": "Agent", "decided_by": "Decided by", "user": "User"}
-PARAMETERS = (*FACETS, "search", "since", "until")
+_FACETS = {"outcome": "Outcome", "risk": "Risk", "adapter": "Agent", "decided_by": "Decided by", "user": "User"}
+_PARAMETERS = (*_FACETS, "search", "since", "until")
 _PAGE = 50
 _MOST_SORTED = 5000
 
 
-def find_prompts(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
-    chosen = {name: given[name] for name in PARAMETERS if given.get(name)}
-    equal = {name: chosen[name] for name in FACETS if name in chosen}
+def prompt_list(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
+    chosen = {name: given[name] for name in _PARAMETERS if given.get(name)}
+    equal = {name: chosen[name] for name in _FACETS if name in chosen}
     matching = "".join(f" AND {name} = ?" for name in equal)
     first, last = chosen.get("since", ""), chosen.get("until", "9999")
 
-    by_day = f"FROM tallies WHERE day BETWEEN ? AND ?{matching} GROUP BY {', '.join(FACETS)}"
-    rows = journal.db.execute(f"SELECT {', '.join(FACETS)}, sum(prompts) {by_day}", [first, last, *equal.values()])
-    facets: dict[str, Counter[str]] = {name: Counter() for name in FACETS}
+    by_day = f"FROM tallies WHERE day BETWEEN ? AND ?{matching} GROUP BY {', '.join(_FACETS)}"
+    rows = journal.db.execute(f"SELECT {', '.join(_FACETS)}, sum(prompts) {by_day}", [first, last, *equal.values()])
+    facets: dict[str, Counter[str]] = {name: Counter() for name in _FACETS}
     for *values, count in rows:
-        for name, value in zip(FACETS, values, strict=True):
+        for name, value in zip(_FACETS, values, strict=True):
             facets[name][value] += count
     total = facets["outcome"].total()
 
@@ -41,7 +41,7 @@ def find_prompts(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     found = list(tables.select(journal.db, Prompt, clauses, first, asked, asked, prompt_id, *equal.values(), *patterns))
     return {
         "chosen": chosen,
-        "facets": [(name, title, facets[name].most_common(12)) for name, title in FACETS.items()],
+        "facets": [(name, title, facets[name].most_common(12)) for name, title in _FACETS.items()],
         "total": total,
         "prompts": found[:_PAGE],
         "before": f"{found[-2].asked} {found[-2].id}" if len(found) > _PAGE else None,

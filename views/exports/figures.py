@@ -28,7 +28,7 @@ class Listing:
             self.rows.append(row)
 
 
-class Findings:
+class Figures:
     def __init__(self, db: sqlite3.Connection, filters: Filters) -> None:
         self._count_prompts(db, filters)
         sql, values = filters.on_sessions()
