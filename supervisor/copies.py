@@ -6,6 +6,7 @@ ABOUT_TABLE = "about_this_copy"
 
 
 def is_sealed_copy(journal: Journal) -> bool:
-    """A copy that has been written to since is in WAL mode again, and is a journal like any other."""
-    marked = journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [ABOUT_TABLE]).fetchone()
-    return bool(marked) and journal.db.execute("PRAGMA journal_mode").fetchone()[0] != "wal"
+    """One that has been written to since is in WAL mode again, and a journal like any other, unless it is a team's."""
+    marks = {name for (name,) in journal.db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    untouched = journal.db.execute("PRAGMA journal_mode").fetchone()[0] != "wal"
+    return ABOUT_TABLE in marks and (untouched or "origins" in marks)

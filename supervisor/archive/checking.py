@@ -9,17 +9,17 @@ from journal.content import SALT_BYTES, salted_hash
 from journal.erasure import Absences
 from journal.errors import InputError
 from journal.merkle import Frontier, leaf_hash
-from journal.records import AnyRecord, Erasure, decode
+from journal.records import AnyRecord, Erasure, SessionEnded, decode
 from journal.signing import Checkpoint, VerifierKey
 from journal.store import UNDECODABLE
 from supervisor.archive.connection import Archive
 from supervisor.archive.shipper import REFUSALS
-from supervisor.archive.view_check import view_problems
+from supervisor.archive.view_check import differ, view_problems
 from supervisor.state import State
 
 _PROBLEMS_PER_JOURNAL = 10
 _RECORDS = """
-    SELECT r.seq, r.body, r.kind, r.session, c.salt, c.data,
+    SELECT r.seq, r.body, r.kind, r.session, r.time, c.salt, c.data,
         c.seq IS NULL OR c.fields IS NOT DISTINCT FROM CASE WHEN r.kind != 'output' THEN _parsed(r.kind, c.data) END
     FROM records r LEFT JOIN content c USING (journal, seq) WHERE journal = %s ORDER BY seq"""
 
@@ -29,6 +29,7 @@ class ArchiveReport:
     journals: int
     records: int
     problems: list[str]  # empty if the archive is intact and no flag stands
+    erased_by_owner: int  # sessions
 
 
 class Held(NamedTuple):
@@ -52,7 +53,9 @@ def verify_archive(archive: Archive) -> ArchiveReport:
         problems = [problem for held in journals for problem in journal_problems(archive, held)]
         unlisted = "SELECT DISTINCT journal FROM _sessions EXCEPT SELECT id FROM journals"
         problems += [f"journal {id} has rows, but no pinned key" for (id,) in archive.db.execute(unlisted)]
-        return ArchiveReport(len(journals), sum(held.size for held in journals), problems + standing_flags(archive))
+        [(erased,)] = archive.db.execute("SELECT count(DISTINCT (journal, session)) FROM owner_erasures")
+        records = sum(held.size for held in journals)
+        return ArchiveReport(len(journals), records, problems + standing_flags(archive), erased)
 
 
 def standing_flags(archive: Archive) -> list[str]:
@@ -74,6 +77,8 @@ class _Audit:
         self._archive, self._held = archive, held
         self._tree, self._state, self._absences = Frontier(), State(), Absences()
         self._signed = 0
+        self._active: dict[str, str] = {}  # each session's latest time
+        self._erasures: set[tuple[str, int, int]] = set()
 
     def problems(self) -> Iterator[str]:
         intact = True
@@ -81,6 +86,8 @@ class _Audit:
             intact = False
             yield problem
         if intact:
+            for session in self._state.sessions.values():  # the archive's rule for this is coarser than ours
+                session.updated = max(self._active[session.id], session.ended or "")
             yield from view_problems(self._archive, self._held.id, self._state)
 
     def _record_problems(self) -> Iterator[str]:
@@ -89,7 +96,7 @@ class _Audit:
             "SELECT size, note, key FROM checkpoints WHERE journal = %s AND size > 0 ORDER BY size", held.id
         )
         due = next(checkpoints, None)
-        for seq, body, kind, session, salt, data, parsed in self._archive.rows(_RECORDS, held.id):
+        for seq, body, kind, session, time, salt, data, parsed in self._archive.rows(_RECORDS, held.id):
             tree.add(leaf_hash(body.encode()))
             try:
                 record = decode(body)
@@ -99,8 +106,10 @@ class _Audit:
             if not tree.size == seq == record.seq:
                 yield f"record {tree.size} is missing or out of place"
                 return
-            if (kind, session) != (type(record).__struct_config__.tag, record.session):
-                yield f"record {seq} is filed under another kind or session"
+            if (kind, session) != (type(record).__struct_config__.tag, record.session) or differ(record.time, time):
+                yield f"record {seq} is filed under another kind, session or time"
+            if not isinstance(record, Erasure | SessionEnded):
+                self._active[session] = max(self._active.get(session, ""), record.time)
             yield from self._content_problems(record, salt, data, parsed)
             self._state.apply(record, data)
             if due and due[0] == seq:
@@ -112,6 +121,17 @@ class _Audit:
             yield f"it has {tree.size} records, where {due[0] if due else held.size} were received"
         elif self._signed < tree.size:
             yield f"no checkpoint covers the records after {self._signed}"
+        yield from self._erasure_problems()
+
+    def _erasure_problems(self) -> Iterator[str]:
+        db, journal = self._archive.db, [self._held.id]
+        if (
+            set(db.execute("SELECT session, after, through FROM _erasures WHERE journal = %s", journal))
+            != self._erasures
+        ):
+            yield "the list of its erasures disagrees with the records"
+        for session, through in db.execute("SELECT session, through FROM owner_erasures WHERE journal = %s", journal):
+            self._absences.excuse(Erasure(session=session, seq=through + 1, actor="", reason=""))
         yield from (f"the content of record {seq} is missing, with no erasure" for seq in self._absences.unexplained())
 
     def _content_problems(self, record: AnyRecord, salt: bytes, data: bytes | None, parsed: bool) -> Iterator[str]:
@@ -121,6 +141,7 @@ class _Audit:
             self._absences.add(record)
         if isinstance(record, Erasure):
             self._absences.excuse(record)
+            self._erasures.add((record.session, record.after, record.last))
             sql = """
                 SELECT seq FROM records JOIN content USING (journal, seq)
                 WHERE journal = %s AND session = %s AND seq > %s AND seq <= %s AND kind != 'policy' LIMIT 1"""

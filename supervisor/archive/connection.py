@@ -16,9 +16,10 @@ except ImportError:
     raise InputError("the archive needs psycopg: install agent-journal with its extra, `[postgres]`") from None
 
 FORMAT = 1
-_SCRIPTS = ("tables.sql", "fold.sql", "intake.sql", "views.sql")
+_SCRIPTS = ("tables.sql", "fold.sql", "intake.sql", "upkeep.sql", "views.sql")
 _SET_UP_LOCK = int.from_bytes(b"AgJr")
 _FORM = "write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ / % or space in its parts percent-encoded"
+_PASSING = psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction  # the latter from a standby
 _URL = re.compile(r"postgres(?:ql)?://(?:[^@/]*@)?[^@]*")
 
 
@@ -63,16 +64,21 @@ class Archive:
                 archive._prepare(create)
                 yield archive
         except psycopg.Error as error:
-            kind = Unreachable if isinstance(error, psycopg.OperationalError) else JournalError
+            kind = Unreachable if isinstance(error, _PASSING) else JournalError
             cause = " ".join((error.diag.message_primary or str(error).partition("\n")[0]).split())
             hint = "; docs/team.md has the grants" * isinstance(error, psycopg.errors.InsufficientPrivilege)
             raise kind(f"cannot use the archive {address.name}: {cause}{hint}") from None
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
+        """For a reviewer."""
+        if not self._may_use("agent_journal"):
+            raise JournalError(f"reading the archive {self.name} takes a reviewer's role; docs/team.md has the grants")
         with self.db.transaction():
             self.db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            self.db.execute("SET LOCAL search_path = agent_journal")
+            self.db.execute(
+                "SET LOCAL search_path = agent_journal; SET LOCAL TimeZone = UTC; SET LOCAL DateStyle = ISO"
+            )
             yield
 
     def rows(self, sql: str, *values: object) -> Iterator[Any]:
@@ -118,7 +124,10 @@ class Archive:
         if info.server_version < 140_000 or info.parameter_status("server_encoding") not in ("UTF8", "SQL_ASCII"):
             raise InputError("an archive needs PostgreSQL 14 or later, and a database whose encoding is UTF8")
         if not self._value("SELECT has_database_privilege(current_database(), 'CREATE')"):
-            return
+            raise InputError(
+                f"there is no archive in {self.name}, and this role may not make one: the database's owner has to run"
+                " `agent-journal archive init`"
+            )
         with self.db.transaction():
             self.db.execute("SELECT pg_advisory_xact_lock(%s)", [_SET_UP_LOCK])
             if self._format() is None:

@@ -4,7 +4,7 @@ CREATE FUNCTION _flag(j text, why text, offered_note text, offered_key text) RET
 BEGIN
     INSERT INTO flags (journal, reason, role, note, key)
     VALUES (j, why, session_user, left(offered_note, 1000), left(offered_key, 1000))
-    ON CONFLICT (journal, reason, role) DO UPDATE SET last_seen = now(), attempts = flags.attempts + 1, cleared = NULL;
+    ON CONFLICT (journal, reason, role) WHERE cleared IS NULL DO UPDATE SET last_seen = now(), attempts = flags.attempts + 1;
     RETURN why;
 END $$;
 
@@ -50,12 +50,6 @@ BEGIN
 EXCEPTION WHEN data_exception THEN
     RETURN NULL;
 END $$;
-
--- For the archive's owner, when a developer's key was lost and the new one has been checked with them.
-CREATE FUNCTION pin_key(journal text, new_key text) RETURNS text LANGUAGE sql
-BEGIN ATOMIC
-    UPDATE journals SET former_keys = former_keys || key, key = new_key WHERE id = pin_key.journal RETURNING key;
-END;
 
 -- How much of the caller's own journal is held, and its latest checkpoint. No row if none is.
 CREATE FUNCTION agent_journal_intake.head(j text)
@@ -132,6 +126,8 @@ BEGIN
         LATERAL (SELECT seq, session, kind FROM records WHERE journal = j AND seq = given.seq LIMIT 1) r
     WHERE r.kind = 'policy' OR NOT EXISTS (
         SELECT FROM _erasures e WHERE e.journal = j AND e.session = r.session AND r.seq > e.after AND r.seq <= e.through
+        UNION ALL
+        SELECT FROM owner_erasures e WHERE e.journal = j AND e.session = r.session AND r.seq <= e.through
     )
     ON CONFLICT DO NOTHING;
 END $$;

@@ -55,8 +55,17 @@ CREATE TABLE flags (
     attempts bigint NOT NULL DEFAULT 1,
     note text NOT NULL, -- the first checkpoint that was refused, and the key that it came with
     key text NOT NULL,
-    cleared text, -- the archive's owner sets this, to say that it was looked into
-    PRIMARY KEY (journal, reason, role)
+    cleared text -- the archive's owner sets this, to say that it was looked into
+);
+CREATE UNIQUE INDEX standing_flags ON flags (journal, reason, role) WHERE cleared IS NULL;
+
+CREATE TABLE owner_erasures (
+    journal text NOT NULL REFERENCES journals,
+    session text NOT NULL,
+    through bigint NOT NULL,
+    time timestamptz NOT NULL DEFAULT now(),
+    role text NOT NULL DEFAULT session_user,
+    reason text NOT NULL
 );
 
 -- These follow from the records. The views read them.

@@ -11,8 +11,6 @@ from supervisor.archive.connection import Archive
 from supervisor.state import Session, State
 
 _RENAMED = {"username": "user"}
-# The journal's own tables have these too, by a finer rule.
-_NOT_COMPARED = ("updated",)
 
 
 def view_problems(archive: Archive, journal: str, state: State) -> Iterator[str]:
@@ -33,14 +31,14 @@ def _compare(
         if (row := unseen.pop(shown[key], None)) is None:
             yield f"view {view} has a row {shown[key]} that no record accounts for"
         elif different := [
-            name for name in _compared(row) if name in shown and _differ(getattr(row, name), shown[name])
+            name for name in _compared(row) if name in shown and differ(getattr(row, name), shown[name])
         ]:
             yield f"view {view} disagrees with the records in row {shown[key]}: {', '.join(different)}"
     yield from (f"view {view} lacks row {missing}" for missing in unseen)
 
 
 def _compared(row: msgspec.Struct) -> list[str]:
-    skipped = {*_NOT_COMPARED}
+    skipped = set()
     if isinstance(row, Session) and row.source == "reported":
         skipped.add("ended")  # later reports move it
     if getattr(row, "kind", None) == "journal_unwritable":
@@ -48,11 +46,12 @@ def _compared(row: msgspec.Struct) -> list[str]:
     return [name for name in row.__struct_fields__ if name not in skipped]
 
 
-def _differ(ours: Any, shown: Any) -> bool:
+def differ(ours: Any, shown: Any) -> bool:
+    """`shown` was read in a snapshot, so a time is in UTC."""
     if isinstance(shown, datetime):
-        return not ours or datetime.fromisoformat(ours) != shown
+        return bool(ours != shown.replace(tzinfo=None).isoformat(timespec="microseconds") + "Z")
     if isinstance(shown, Decimal):
         return ours is None or abs(float(shown) - ours) > 0.0015
-    return bool(
-        (ours.replace("\0", "\x1a") or None if isinstance(ours, str) else ours) != (shown if shown != "" else None)
-    )
+    if isinstance(ours, str):
+        return ours.replace("\0", "\x1a") != (shown or "")
+    return bool(ours != shown)

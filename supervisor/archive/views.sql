@@ -1,12 +1,13 @@
 -- What reviewers read: the journal's own views, across all journals. `user` is reserved here, hence `username`.
 
 CREATE VIEW sessions AS
-SELECT s.*, (SELECT role FROM journals WHERE id = s.journal) AS shipped_by
-FROM _sessions s WHERE source != 'imported' OR status != 'running'; -- an import counts only with its last record
+SELECT s.*, j.role AS shipped_by
+FROM _sessions s JOIN journals j ON j.id = s.journal
+WHERE source != 'imported' OR status != 'running'; -- an import counts only with its last record
 
 CREATE VIEW prompts AS
 SELECT
-    p.journal, s.host, s.username, p.id, p.asked,
+    p.journal, s.host, s.username, s.shipped_by, p.id, p.asked,
     coalesce(
         nullif(c.fields->>'command', ''), p.server || '/' || p.tool, nullif(c.fields->>'target', ''), c.fields->>'summary'
     ) AS request,
@@ -14,19 +15,20 @@ SELECT
     c.fields->>'summary' AS summary, c.fields->>'command' AS command, p.partial, c.fields->>'target' AS target,
     p.server, p.tool, p.tool_inferred, p.reasons, p.sensitive, c.fields->'options'->(p.option - 1)->>0 AS chosen,
     p.lasting, p.via, p.delivery, p.policy, p.policy_action, p.policy_rule, p.policy_reason, p.decided, p.seconds,
-    p.seq, s.shipped_by
+    p.seq
 FROM _prompts p
 JOIN sessions s ON s.journal = p.journal AND s.id = p.session
 LEFT JOIN content c ON c.journal = p.journal AND c.seq = p.text_seq AND c.fields IS NOT NULL;
 
 CREATE VIEW events AS
-SELECT e.journal, s.host, s.username, e.time, e.kind, e.actor, e.detail, e.session, e.seq
-FROM _events e LEFT JOIN _sessions s ON s.journal = e.journal AND s.id = e.session
+SELECT e.journal, s.host, s.username, j.role AS shipped_by, e.time, e.kind, e.actor, e.detail, e.session, e.seq
+FROM _events e JOIN journals j ON j.id = e.journal
+LEFT JOIN _sessions s ON s.journal = e.journal AND s.id = e.session
 WHERE s.source IS DISTINCT FROM 'imported' OR s.status != 'running' OR e.kind = 'erasure';
 
 CREATE VIEW calls AS
 SELECT
-    k.journal, s.host, s.username, k.id, k.time,
+    k.journal, s.host, s.username, s.shipped_by, k.id, k.time,
     CASE
         WHEN NOT k.ran THEN 'not_run'
         WHEN k.answer = 'denied' OR (k.denied AND k.answer IS DISTINCT FROM 'allowed') THEN 'ran_although_denied'
@@ -45,15 +47,22 @@ LEFT JOIN content c ON c.journal = k.journal AND c.seq = k.seq AND c.fields IS N
 
 CREATE VIEW coverage AS
 SELECT
-    c.journal, c.host, c.username, c.time, c.finding, c.risk, c.request,
+    c.journal, c.host, c.username, c.shipped_by, c.time, c.finding, c.risk, c.request,
     CASE WHEN c.differs THEN p.request END AS shown, p.outcome AS answer,
-    coalesce(p.actor, p.rule, c.decided_by) AS decided_by, c.ran, c.mode, c.via AS reported_by, c.session, c.prompt,
+    coalesce(p.actor, p.rule, c.decided_by) AS decided_by, c.ran, c.mode, c.via AS reported_by, c.session, p.id AS prompt,
     c.id AS call
-FROM calls c LEFT JOIN prompts p ON p.journal = c.journal AND p.id = c.prompt;
+FROM calls c LEFT JOIN prompts p ON p.journal = c.journal AND p.id = coalesce(c.prompt, CASE
+    WHEN c.watched AND NOT c.ran THEN (
+        SELECT id FROM prompts q
+        WHERE q.journal = c.journal AND q.session = c.session AND q.request = c.request
+            AND coalesce(q.decided, q.asked) >= c.time
+        ORDER BY q.seq LIMIT 1
+    )
+END);
 
 CREATE VIEW tool_calls AS
 SELECT
-    host, username, server, tool, bool_and(inferred) AS inferred,
+    host, username, shipped_by, server, tool, bool_and(inferred) AS inferred,
     CASE WHEN bool_or(risk = 'high') THEN 'high' WHEN bool_or(risk = 'unknown') THEN 'unknown' ELSE 'low' END AS risk,
     count(*) AS calls,
     count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
@@ -61,45 +70,45 @@ SELECT
     count(*) FILTER (WHERE outcome IS NULL) AS only_reported,
     min(time) AS first_seen, max(time) AS last_seen
 FROM (
-    SELECT host, username, server, tool, tool_inferred AS inferred, risk, outcome, asked AS time
+    SELECT host, username, shipped_by, server, tool, tool_inferred AS inferred, risk, outcome, asked AS time
     FROM prompts WHERE tool IS NOT NULL
     UNION ALL
-    SELECT host, username, server, tool, false, risk, NULL, time
+    SELECT host, username, shipped_by, server, tool, false, risk, NULL, time
     FROM calls WHERE tool IS NOT NULL AND prompt IS NULL AND NOT (watched AND asked AND NOT ran)
-) seen GROUP BY host, username, server, tool;
+) seen GROUP BY host, username, shipped_by, server, tool;
 
 CREATE VIEW risk AS
 SELECT
-    host, username, risk, reasons, count(*) AS prompts,
+    host, username, shipped_by, risk, reasons, count(*) AS prompts,
     count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
     count(*) FILTER (WHERE outcome = 'denied') AS denied,
     max(asked) AS last_seen
-FROM prompts GROUP BY host, username, risk, reasons;
+FROM prompts GROUP BY host, username, shipped_by, risk, reasons;
 
 CREATE VIEW oversight AS
 SELECT
-    host, username, decided_by, coalesce(actor, rule) AS decider, count(*) AS decisions,
+    host, username, shipped_by, decided_by, coalesce(actor, rule) AS decider, count(*) AS decisions,
     count(*) FILTER (WHERE outcome = 'allowed') AS allowed,
     count(*) FILTER (WHERE outcome = 'denied') AS denied,
     round(avg((outcome = 'allowed')::integer), 3) AS approval_rate,
     count(*) FILTER (WHERE outcome = 'allowed' AND seconds < 1) AS subsecond_approvals,
     count(*) FILTER (WHERE outcome = 'allowed' AND risk = 'high') AS high_risk_approvals,
     round(avg(seconds), 1) AS mean_seconds
-FROM prompts WHERE decided_by IS NOT NULL GROUP BY host, username, decided_by, coalesce(actor, rule);
+FROM prompts WHERE decided_by IS NOT NULL GROUP BY host, username, shipped_by, decided_by, coalesce(actor, rule);
 
 CREATE VIEW lasting_grants AS
 SELECT
-    p.journal, p.host, p.username, p.id AS prompt, p.decided AS granted, p.actor, p.adapter, p.session,
+    p.journal, p.host, p.username, p.shipped_by, p.id AS prompt, p.decided AS granted, p.actor, p.adapter, p.session,
     s.ended AS session_ended, p.request, p.chosen
 FROM prompts p JOIN _sessions s ON s.journal = p.journal AND s.id = p.session WHERE p.lasting;
 
 CREATE VIEW denied_then_allowed AS
 SELECT
-    d.journal, d.host, d.username, d.id AS denied, d.asked AS denied_at, coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
+    d.journal, d.host, d.username, d.shipped_by, d.id AS denied, d.asked AS denied_at, coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
     a.id AS allowed, a.asked AS allowed_at, coalesce(a.actor, a.rule, a.decided_by) AS allowed_by,
     a.session = d.session AS same_session, d.risk, d.request
 FROM (
-    SELECT journal, host, username, id, asked, actor, rule, decided_by, session, risk, request, outcome, type,
+    SELECT journal, host, username, shipped_by, id, asked, actor, rule, decided_by, session, risk, request, outcome, type,
         min(ARRAY[extract(epoch FROM asked), seq]) FILTER (WHERE outcome = 'allowed')
             OVER (PARTITION BY journal, request COLLATE "C" ORDER BY asked DESC) AS next_allowed
     FROM prompts WHERE request IS NOT NULL
@@ -107,30 +116,30 @@ FROM (
 WHERE d.outcome = 'denied' AND d.type = 'permission';
 
 CREATE VIEW gaps AS
-SELECT journal, host, username, ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
+SELECT journal, host, username, shipped_by, ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
 FROM sessions WHERE status = 'interrupted'
 UNION ALL
-SELECT journal, host, username, time, 'interrupted', session, NULL, 'it died, and was resumed'
+SELECT journal, host, username, shipped_by, time, 'interrupted', session, NULL, 'it died, and was resumed'
 FROM events WHERE kind = 'resumption'
 UNION ALL
-SELECT journal, host, username, started, 'unverified_version', id, NULL,
+SELECT journal, host, username, shipped_by, started, 'unverified_version', id, NULL,
     adapter || ' ' || coalesce(agent_version, 'of an unknown version')
 FROM sessions WHERE NOT verified
 UNION ALL
-SELECT journal, host, username, started, 'bypass_flag', id, NULL, bypass FROM sessions WHERE bypass IS NOT NULL
+SELECT journal, host, username, shipped_by, started, 'bypass_flag', id, NULL, bypass FROM sessions WHERE bypass IS NOT NULL
 UNION ALL
-SELECT journal, host, username, decided, 'uncertain_delivery', session, id, request FROM prompts WHERE delivery = 'uncertain'
+SELECT journal, host, username, shipped_by, decided, 'uncertain_delivery', session, id, request FROM prompts WHERE delivery = 'uncertain'
 UNION ALL
-SELECT journal, host, username, asked, 'unobserved_answer', session, id, request FROM prompts WHERE outcome = 'unobserved'
+SELECT journal, host, username, shipped_by, asked, 'unobserved_answer', session, id, request FROM prompts WHERE outcome = 'unobserved'
 UNION ALL
-SELECT journal, host, username, time, kind, session, NULL, detail
+SELECT journal, host, username, shipped_by, time, kind, session, NULL, detail
 FROM events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion');
 
 CREATE VIEW policies AS
 SELECT
-    e.host, e.username, e.detail AS digest, count(*) AS sessions, min(e.time) AS first_used, max(e.time) AS last_used,
+    e.host, e.username, e.shipped_by, e.detail AS digest, count(*) AS sessions, min(e.time) AS first_used, max(e.time) AS last_used,
     min(c.fields->>'text') AS text
-FROM events e LEFT JOIN content c USING (journal, seq) WHERE e.kind = 'policy' GROUP BY e.host, e.username, e.detail;
+FROM events e LEFT JOIN content c USING (journal, seq) WHERE e.kind = 'policy' GROUP BY e.host, e.username, e.shipped_by, e.detail;
 
 -- Who ships, who has gone quiet, and who was refused.
 CREATE VIEW team AS

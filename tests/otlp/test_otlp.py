@@ -84,6 +84,8 @@ def spans(collector):
 
 def test_every_kind_of_record_arrives_once_as_facts_that_its_checkpoint_proves(collector, journal_path, cli):
     shutil.copy(FORMAT_1 / "journal.db", journal_path)
+    assert "is not at" in cli("ship", "--otlp", collector.url, check=False).stderr
+    cli("key")
     cli("ship", "--otlp", collector.url)
     *received, signed = logs(*collector.requests)
     assert collector.seen[0] == "/v1/logs"
@@ -131,7 +133,7 @@ def test_what_may_be_retried_is_retried_after_a_growing_wait_or_as_told(ship, co
     [
         ((400, PROTOBUF, Status(code=3, message="too old").SerializeToString()), 1, JournalError, "400: too old"),
         ((500, {}, b""), 1, JournalError, "500: Internal Server Error"),
-        ((302, {"Location": "/login"}, b""), 1, JournalError, "302"),
+        ((302, {"Location": "/login"}, b""), 1, JournalError, "302: a redirect to /login"),
         ((503, {}, b""), 5, Unreachable, "503"),
         ((200, {"Content-Type": "text/html"}, b"<p>Log in"), 5, Unreachable, "not in OTLP"),
     ],
@@ -156,9 +158,16 @@ def test_a_partial_success_is_reported_and_never_sent_again(ship, collector, cli
 
 
 def test_a_request_that_is_too_large_is_halved(ship, collector):
-    collector.answers = [(413, {}, b"")]
+    collector.answers = [ACKNOWLEDGED, (413, {}, b"")]
     ship()
-    assert spans(collector) == [(1, 511), (1, 255), (256, 510), (511, 605)]
+    assert spans(collector) == [(1, 511), (512, 605), (512, 558), (559, 605)]
+
+
+def test_another_tenant_gets_everything_but_another_token_does_not(ship, collector, monkeypatch):
+    for headers, requests in (("org=a,api-key=1", 2), ("org=a,api-key=2", 2), ("org=b,api-key=2", 4)):
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", headers)
+        ship()
+        assert len(collector.requests) == requests
 
 
 def test_a_rewritten_journal_is_not_continued(ship, collector, journal_path):
@@ -172,7 +181,7 @@ def test_a_rewritten_journal_is_not_continued(ship, collector, journal_path):
 
 def test_credentials_are_sent_but_neither_journalled_nor_shown(ship, collector, cli, journal_path, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "X-Team=a%2Cb, x-key=hidden-1")
-    collector.answers = [(401, {"Content-Type": "text/plain"}, b"bad: hidden-1 hidden-2 hidden-3")]
+    collector.answers = [(401, {"Content-Type": "text/plain"}, b"bad: hidden-1 hidden-2 hidden-3 ZGV2OmhpZGRlbi0y")]
     url = collector.url.replace("//", "//dev:hidden-2@") + "/otlp/?token=hidden-3"
     results = [cli("ship", "--otlp", given, check=False) for given in (url, url, url.replace("dev:", "dev:1/"))]
     assert [result.returncode for result in results] == [1, 0, 2]
@@ -183,4 +192,5 @@ def test_credentials_are_sent_but_neither_journalled_nor_shown(ship, collector, 
         "Basic ZGV2OmhpZGRlbi0y",
     )
     assert "hidden" not in "".join(result.stdout + result.stderr for result in results)
+    assert "ZGV2" not in results[0].stderr
     assert b"hidden" not in raw_bytes(journal_path)

@@ -56,13 +56,18 @@ class Team:
         self.server, self._folder, self._database = server, folder, server.new_database(encoding)
         self.url = server.url(self._database)
         Cli()("archive", "init", self.url)
+        Cli()("key")
+        self.sql(f"ALTER DATABASE {self._database} SET TimeZone = 'America/New_York'")
+        self.sql(f"ALTER DATABASE {self._database} SET DateStyle = 'SQL, DMY'")
         self.reviewer = self._role("rita", "rita")
 
     def laptop(self, user):
         return Laptop(user, self._folder / f"{user}.db", self._role("alice", user))
 
     def sql(self, statement, url=None):
-        with psycopg.connect(url or self.url, client_encoding="UTF8", options="-c search_path=agent_journal") as db:
+        with psycopg.connect(
+            url or self.url, client_encoding="UTF8", options="-c search_path=agent_journal -c DateStyle=ISO"
+        ) as db:
             cursor = db.execute(statement)
             return cursor.fetchall() if cursor.description else None
 

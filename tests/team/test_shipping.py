@@ -46,7 +46,7 @@ def test_three_journals_at_once_each_from_two_shippers(team, cli):
         (f"{laptop.user}-laptop", laptop.user, 1200, 1200) for laptop in laptops
     ]
     assert cli("verify", team.reviewer, "--json").json == [
-        {"ok": True, "journals": 3, "records": 14415, "problems": []}
+        {"ok": True, "journals": 3, "records": 14415, "problems": [], "erased_by_owner": 0}
     ]
     assert "Shipped 0 new records" in laptops[0].ship("--content").stdout
 
@@ -105,6 +105,7 @@ def fork_history(laptop, backup):
 
 def lose_key(laptop, backup):
     places.signing_key().unlink()
+    laptop.run("key")
 
 
 @pytest.mark.parametrize(
@@ -136,9 +137,12 @@ def test_what_does_not_extend_the_archive_is_refused_and_flagged(team, alice, cl
 
 def test_the_owner_can_pin_a_new_key(team, alice, cli):
     alice.ship()
-    places.signing_key().unlink()
+    lose_key(alice, None)
     alice.work("a2")
-    team.sql(f"SELECT pin_key('{alice.id}', '{alice.run('key').stdout.strip()}')")
+    assert alice.ship(check=False).returncode == 1
+    with pytest.raises(psycopg.errors.RaiseException, match="not the key of a journal"):
+        team.sql("SELECT pin_key('mistyped')")
+    team.sql(f"SELECT pin_key('{alice.run('key').stdout.strip()}')")
     alice.ship()
     assert is_all_there(team, alice)
     cli("verify", team.reviewer)
@@ -158,14 +162,15 @@ def test_a_shipper_can_only_add_to_its_own_journal(team, alice):
         "DELETE FROM agent_journal.records",
         "UPDATE agent_journal._prompts SET outcome = 'denied'",
         "INSERT INTO agent_journal.journals (id, role, key) VALUES ('x', 'y', 'z')",
-        f"SELECT agent_journal.pin_key('{alice.id}', 'mine')",
+        f"SELECT agent_journal.pin_key('agent-journal/{alice.id}+mine')",
     ):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             team.sql(statement, alice.url)
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
-        team.sql(f"SELECT pin_key('{alice.id}', 'mine')", team.reviewer)
+        team.sql(f"SELECT pin_key('agent-journal/{alice.id}+mine')", team.reviewer)
     with pytest.raises(psycopg.errors.RaiseException, match="of your own"):
         team.sql(f"SELECT agent_journal_intake.add_content('{alice.id}', 1, '{{}}', '{{}}', '{{}}')", bob.url)
+    assert "a reviewer's role" in alice.run("verify", alice.url, check=False).stderr
     assert "has the grants" in alice.run("ship", team.reviewer, check=False).stderr
     assert "another database role" in alice.run("ship", bob.url, check=False).stderr
     assert team.sql("SELECT reason FROM flags") == [("other_role",)]
@@ -211,7 +216,16 @@ def test_content_goes_only_when_asked_for_and_erasures_follow(team, alice, cli):
     ]
 
 
-def test_no_password_is_journalled_or_shown(team, alice, tmp_path):
+def test_the_owner_can_erase_what_the_journal_no_longer_can(team, alice, cli, tmp_path):
+    alice.ship("--content")
+    team.sql(f"SELECT erase_session('{alice.id}', 'a1', 'the laptop was lost')")
+    assert marker("a1") not in b"".join(data for (data,) in team.sql("SELECT data FROM content"))
+    assert "erased the content of 1 session" in cli("verify", team.reviewer).stdout
+    cli("archive", "pull", team.reviewer, "-o", tmp_path / "team.db")
+    assert "no transcript" in cli("screen", "a1", "--journal", tmp_path / "team.db", check=False).stderr
+
+
+def test_no_password_is_journalled_or_shown(team, alice, cli):
     port, tail = team.server.port, "never-shown"
     urls = [
         alice.url,
@@ -229,6 +243,7 @@ def test_no_password_is_journalled_or_shown(team, alice, tmp_path):
     results += [alice.run("verify", url, check=False) for url in urls]
     results.append(alice.run("ship", urls[0], urls[0], check=False))
     assert [result.returncode == 0 for result in results] == [True] + [False] * (len(results) - 1)
+    results.append(cli("sessions", "--journal", alice.url))
     assert not [r.stderr for r in results if tail in r.stdout + r.stderr or "Traceback" in r.stderr]
     assert tail.encode() not in raw_bytes(alice.path)
     assert f"postgresql://127.0.0.1:{port}/".encode() in raw_bytes(alice.path)

@@ -1,9 +1,11 @@
 """What a reviewer gets from the archive: views, `verify`, and a file for `serve`."""
 
+import json
 import re
 import shutil
 import sqlite3
 from contextlib import closing
+from urllib.parse import urlsplit
 
 import pytest
 from support.paths import CHECKOUT, FORMAT_1
@@ -44,7 +46,7 @@ def test_the_views_say_what_the_journals_own_do_for_every_kind_of_record(make_te
 def test_text_that_jsonb_cannot_hold_is_kept_exactly(team, alice, cli):
     with open_to_write(alice.path) as journal:
         start = records.SessionStarted(
-            session="odd", time=utc(0), name="a\0b \\u0000 '; 日本", adapter="x", columns=1, rows=1
+            session="odd", time=utc(1793511000), name="a\0b \\u0000 '; 日本", adapter="x", columns=1, rows=1
         )
         journal.append([Entry(start, b"\xff\0")])
     alice.ship("--content")
@@ -65,19 +67,40 @@ def test_text_that_jsonb_cannot_hold_is_kept_exactly(team, alice, cli):
         ("""UPDATE content SET fields = '{"command": "ls"}' WHERE seq = 5""", "record 5 was altered"),
         ("DELETE FROM content WHERE seq = 3", "missing, with no erasure"),
         ("UPDATE _prompts SET outcome = 'denied'", "view prompts disagrees"),
+        ("UPDATE records SET time = now() WHERE seq = 6", "filed under another"),
+        ("UPDATE _sessions SET updated = '2000-01-01'", "view sessions disagrees"),
+        ("INSERT INTO _erasures SELECT id, 'a1', 0, 9 FROM journals", "list of its erasures"),
         ("DELETE FROM _sessions", "view sessions lacks"),
     ],
 )
-def test_verify_finds_what_the_owner_of_the_archive_changed(team, alice, cli, tmp_path, change, finding):
+def test_verify_finds_what_the_owner_of_the_archive_changed(team, alice, cli, change, finding):
     alice.ship("--content")
     team.sql(change)
     checked = cli("verify", team.reviewer, check=False)
     assert (checked.returncode, finding in checked.stdout) == (1, True), checked.stdout
-    if "_sessions" not in change:
-        assert (
-            "nothing was pulled" in cli("archive", "pull", team.reviewer, "-o", tmp_path / "t.db", check=False).stderr
-        )
-        assert not (tmp_path / "t.db").exists()
+
+
+def test_a_journal_that_does_not_verify_is_left_out_of_a_pull_aloud(team, alice, cli, tmp_path):
+    bob = team.laptop("bob")
+    bob.work("b1")
+    alice.ship(), bob.ship()
+    team.sql(f"UPDATE records SET body = replace(body, 'allowed', 'denied') WHERE journal = '{bob.id}'")
+    pulled = cli("archive", "pull", team.reviewer, "-o", copy := tmp_path / "team.db", check=False)
+    assert (pulled.returncode, "left out" in pulled.stderr) == (1, True)
+    assert [session["user"] for session in cli("sessions", "--json", "--journal", copy).json] == ["alice"]
+    assert f"does not verify: journal {bob.id}" in cli("report", "--journal", copy).stdout
+
+
+def test_a_call_that_did_not_run_is_shown_beside_its_prompt(team, alice):
+    about = {"name": "Bash", "subject": "shell", "tool": None, "risk": "high", "reasons": (), "sensitive": False}
+    call = records.Call(call="c", stage="asked", via="hook", mode=None, decided_by=None, time=utc(0), **about)
+    call.session, call.source = "a1", "reported"
+    [(command,)] = alice.sql("SELECT command FROM prompts LIMIT 1")
+    with open_to_write(alice.path) as journal:
+        journal.append([Entry(call, json.dumps({"command": command, "target": None}).encode())])
+    alice.ship("--content")
+    sql = "SELECT finding, prompt, answer FROM coverage"
+    assert team.sql(sql) == alice.sql(sql) == [("not_run", "a1-0", "allowed")]
 
 
 def test_a_period_of_the_team_becomes_one_journal(team, alice, cli, tmp_path):
@@ -108,13 +131,15 @@ def test_a_period_of_the_team_becomes_one_journal(team, alice, cli, tmp_path):
             ("alice", 4, 2),
             ("bob", 3, 0),
         ]
+        assert db.execute("SELECT count(*) FROM events JOIN content USING (seq)").fetchone() == (2,)  # policies
         assert db.execute("SELECT journal, seq_there FROM origins ORDER BY seq DESC").fetchone() == (bob.id, 16)
     assert "private-a1" in on_copy("screen", "a1").stdout
     assert "sealed copy" in on_copy("ship", alice.url).stderr
 
     cli(*pull)
     assert on_copy("verify").returncode == 0
-    renumbered = {"seq": None, "last_seq": None}
+    renumbered = {"user": None, "seq": None, "last_seq": None}
+    assert cli(*pull[:-1], tmp_path / "c.db", "--user", urlsplit(carol.url).username).stdout.startswith("Pulled 10 ")
     theirs = [prompt | renumbered for prompt in carol.run("prompts", "--json").json]
     pulled = {prompt["id"]: prompt | renumbered for prompt in on_copy("prompts", "--json").json}
     assert [pulled[prompt["id"]] for prompt in theirs] == theirs != []
@@ -127,6 +152,8 @@ def test_a_session_that_is_still_running_is_not_taken_for_interrupted(team, alic
     finally:
         alice.run("stop", session)
     cli("archive", "pull", team.reviewer, "-o", tmp_path / "team.db")
+    cli("sign-off", "--journal", tmp_path / "team.db")
+    assert "sealed copy" in cli("ship", alice.url, "--journal", tmp_path / "team.db", check=False).stderr
     assert [s["status"] for s in cli("sessions", "--json", "--journal", tmp_path / "team.db").json] == [
         "exited",
         "running",

@@ -1,7 +1,6 @@
 """The `agent-journal` command. Each subcommand's module is imported only when it is used."""
 
 import os
-import re
 import sys
 from importlib import import_module
 
@@ -9,6 +8,7 @@ import click
 
 from journal.errors import InputError, JournalError
 from supervisor import __version__
+from views.cli.redaction import without_passwords
 from views.text import visible
 
 # Each section's commands, by the module that defines them.
@@ -55,16 +55,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # it may quote an argument
-            vars(error)["message"] = _without_passwords(error.message)
+            vars(error)["message"] = without_passwords(error.message)
             raise
-
-
-def _without_passwords(message: str) -> str:
-    return re.sub(
-        r"(:/+[^\s:/]*:)\S*@|(?i:(password=))\S+",
-        lambda found: f"{found[1]}***@" if found[1] else f"{found[2]}***",
-        message,
-    )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -77,7 +69,7 @@ def cli() -> None:
 
 
 def fail(error: object, status: int) -> None:
-    click.echo(f"agent-journal: {visible(_without_passwords(str(error)))}", err=True)
+    click.echo(f"agent-journal: {visible(without_passwords(str(error)))}", err=True)
     sys.exit(status)
 
 

@@ -12,6 +12,7 @@ import click
 
 from supervisor.state import Prompt
 from views.cli import columns
+from views.cli.redaction import without_passwords
 from views.shapes import json_line
 from views.text import visible
 
@@ -29,7 +30,7 @@ _PROGRESS_AFTER = 0.7
 
 
 def say(message: str) -> None:
-    click.echo(visible(message), err=True)
+    click.echo(visible(without_passwords(message)), err=True)
 
 
 def count(number: int, noun: str) -> str:

@@ -33,8 +33,7 @@ def ship(url: str | None, otlp: str | None, follow: bool, content: bool, journal
         raise click.UsageError("give the address of an archive, or --otlp, but not both")
     if otlp is not None and content:
         raise click.UsageError("--content is for an archive: an erasure could not follow it into a collector")
-    Journal.open(journal_path).close()
-    signer = Signer.load(places.signing_key())
+    signer = _signer(journal_path)
     with output.progress("Shipping", None) as advance:
         progress = (lambda count: None) if follow else advance
         destination: following.Destination
@@ -56,6 +55,18 @@ def ship(url: str | None, otlp: str | None, follow: bool, content: bool, journal
     what = "with their content" if content else "facts only"
     click.echo(f"Shipped {output.count(destination.records, 'new record')} to {destination.name}, {what}.")
     sys.exit(int(bool(destination.rejected)))
+
+
+def _signer(journal_path: Path) -> Signer:
+    """Under cron or sudo we may be looking in the wrong place, and a new key would be pinned or refused."""
+    with Journal.open(journal_path) as journal:
+        signed = journal.db.execute("SELECT 1 FROM checkpoints LIMIT 1").fetchall()
+    if signed and not places.signing_key().exists():
+        raise InputError(
+            f"the key that signs this journal is not at {places.signing_key()}. Set HOME and XDG_DATA_HOME"
+            " as its user has them or, if the key is lost, make a new one with `agent-journal key`"
+        )
+    return Signer.load(places.signing_key())
 
 
 @click.group()
@@ -87,12 +98,15 @@ def init(url: str) -> None:
 @click.option("--since", metavar="TIME", help="Sessions active from this date, time or age: 2026-01-31, 7d.")
 @click.option("--until", metavar="TIME", help="Up to this one; a date includes its whole day.")
 @click.option("--host", "hosts", multiple=True, metavar="NAME", help="Only this machine's.")
-@click.option("--user", "users", multiple=True, metavar="NAME", help="Only this user's.")
+@click.option("--user", "users", multiple=True, metavar="NAME", help="Only this user's, or this database role's.")
 @options.journal
 def pull(
     url: str, file: str, since: str | None, until: str | None, hosts: list[str], users: list[str], journal_path: Path
 ) -> None:
-    """Verify the team's sessions of a period, and copy them into one file for `serve` and the other commands."""
+    """Verify the team's sessions of a period, and copy them into one file for `serve` and the other commands.
+
+    A journal that does not verify is left out, and the exit status is then 1.
+    """
     from supervisor.archive.connection import Address, Archive
     from views.exports.destination import private_file
     from views.exports.team_copy import Selection, write_team_copy
@@ -108,3 +122,4 @@ def pull(
     found = f"{output.count(pulled.sessions, 'session')} of {output.count(pulled.journals, 'journal')}"
     click.echo(f"Pulled {found}.")
     output.say(f"To review them: agent-journal serve {file}")
+    sys.exit(int(not pulled.complete))

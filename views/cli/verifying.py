@@ -91,6 +91,9 @@ def _verify_archive(url: str, as_json: bool) -> int:
     else:
         held = f"{output.count(report.records, 'record')} of {output.count(report.journals, 'journal')}"
         click.echo(f"Intact: {held}, each under a checkpoint signed by its pinned key. None is flagged.")
+        if report.erased_by_owner:
+            sessions = output.count(report.erased_by_owner, "session")
+            click.echo(f"The archive's owner erased the content of {sessions}; `owner_erasures` says why.")
     return int(bool(report.problems))
 
 

@@ -1,12 +1,12 @@
 """Whole sessions of a team's archive, merged into one sealed journal that `serve` and every command can read."""
 
+import hashlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from journal import records
-from journal.errors import JournalError
 from journal.records import AnyRecord, Entry
 from journal.signing import Signer
 from journal.store import Journal
@@ -20,13 +20,16 @@ _BATCH = 500
 _SESSIONS = """
     SELECT journal, id,
         (SELECT coalesce(max(through), 0) FROM _erasures e WHERE e.journal = s.journal AND e.session = s.id),
-        (SELECT max(seq) FROM records r WHERE r.journal = s.journal AND r.session = s.id AND r.kind = 'output')
+        (SELECT max(seq) FROM records r WHERE r.journal = s.journal AND r.session = s.id AND r.kind = 'output'),
+        EXISTS (SELECT FROM owner_erasures e WHERE e.journal = s.journal AND e.session = s.id)
     FROM sessions s
     WHERE coalesce(updated >= %s::timestamptz, true) AND coalesce(started < %s::timestamptz, true)
-        AND coalesce(host = ANY(%s), %s) AND coalesce(username = ANY(%s), %s)
+        AND (%s OR host = ANY(%s)) AND (%s OR ARRAY[username, shipped_by] && %s::text[])
     ORDER BY started, journal, seq"""
 _RECORDS = """
-    SELECT seq, body, (SELECT data FROM content c WHERE c.journal = r.journal AND c.seq = r.seq AND c.seq > %s)
+    SELECT seq, body, CASE WHEN seq > %s OR kind = 'policy' THEN (
+        SELECT data FROM content c WHERE c.journal = r.journal AND c.seq = r.seq
+    ) END
     FROM records r WHERE journal = %s AND session = %s ORDER BY seq"""
 
 
@@ -46,6 +49,7 @@ class Pulled(NamedTuple):
     sessions: int
     journals: int
     flags: list[str]
+    complete: bool
 
 
 class _Session(NamedTuple):
@@ -53,20 +57,23 @@ class _Session(NamedTuple):
     id: str
     erased_through: int
     last_output: int | None
+    erased_by_owner: bool
 
 
 def write_team_copy(archive: Archive, selection: Selection, target: Path) -> Pulled:
-    """`target` must be empty. Raises JournalError if a journal with a chosen session does not verify."""
+    """`target` must be empty. A journal that does not verify is left out, and the copy says so."""
     since, until, hosts, users = selection
-    values = since, until, list(hosts) or None, not hosts, list(users) or None, not users
+    values = since, until, not hosts, list(hosts), not users, list(users)
     with archive.snapshot(), Journal.open(target, write=True, projection=Tables()) as copy:
         sessions = [_Session(*row) for row in archive.db.execute(_SESSIONS, values)]
         chosen = {session.journal for session in sessions}
         journals = {held.id: held for held in held_journals(archive) if held.id in chosen}
-        for held in journals.values():
-            if problems := journal_problems(archive, held):
-                raise JournalError(f"nothing was pulled, as the archive does not verify: {problems[0]}")
-        flags = standing_flags(archive)
+        failed = {id: found[0] for id, held in journals.items() if (found := journal_problems(archive, held))}
+        sessions = [session for session in sessions if session.journal not in failed]
+        flags = [
+            *(f"left out, as it does not verify: {problem}" for problem in failed.values()),
+            *standing_flags(archive),
+        ]
         with copy.transaction():
             merger = _Merger(archive, copy)
             for session in sessions:
@@ -74,7 +81,7 @@ def write_team_copy(archive: Archive, selection: Selection, target: Path) -> Pul
             _describe(copy, archive, selection, journals, flags)
         copy.seal(Signer.load(places.signing_key()))
         copy.db.execute("PRAGMA journal_mode = DELETE").fetchall()
-    return Pulled(len(sessions), len(journals), flags)
+    return Pulled(len(sessions), len(journals) - len(failed), flags, complete=not failed)
 
 
 class _Merger:
@@ -93,8 +100,10 @@ class _Merger:
     def _entries(self, held: Held, session: _Session) -> Iterator[tuple[int, Entry]]:
         for seq, body, data in self._archive.rows(_RECORDS, session.erased_through, held.id, session.id):
             record = records.decode(body)
-            if isinstance(record, records.SessionStarted) and (session.last_output or seq) > held.content_through:
-                record.content_mode = "none"
+            if isinstance(record, records.SessionStarted):
+                record.user = record.user or held.role  # an imported session has none
+                if session.erased_by_owner or (session.last_output or seq) > held.content_through:
+                    record.content_mode = "none"
             elif isinstance(record, records.Erasure):  # its bounds count the other journal's records
                 record.after, record.through = 0, None
             elif isinstance(record, records.SignOff):  # it holds only in the journal that was reviewed
@@ -106,9 +115,8 @@ class _Merger:
         """One developer's journal must not be able to speak for another's session, prompt or call."""
         for field in ("session", "parent", "child", "prompt", "call"):
             name = getattr(record, field, None)
-            if name and self._owners.setdefault(name, journal) != journal:
-                while self._owners.setdefault(name, journal) != journal:
-                    name += journal[:8]
+            while name and self._owners.setdefault(name, journal) != journal:
+                name = hashlib.sha256(f"{journal}/{name}".encode()).hexdigest()[:16]
                 setattr(record, field, name)
 
 

@@ -1,5 +1,6 @@
 """One OTLP/HTTP request, and what the specification makes of each answer."""
 
+import base64
 import gzip
 import os
 import re
@@ -28,6 +29,7 @@ _TIMEOUT = 10.0
 _MAX_RESPONSE = 4 << 20
 _MAX_RETRY_AFTER = 3600.0
 _MAX_MESSAGE = 300
+_CREDENTIAL = re.compile(r"(?i)auth|token|key|secret|password|signature")
 _STATUS_MESSAGE = 2  # the field's number in google.rpc.Status
 
 
@@ -42,7 +44,16 @@ class Endpoint:
         given = _headers_of_environment()
         self._headers = {"user-agent": f"agent-journal/{__version__}", **given}
         self._headers |= {"content-type": _PROTOBUF, "content-encoding": "gzip"}
-        secrets = (self._url.password, *self._url.params.values(), *(v.rpartition(" ")[2] for v in given.values()))
+        # Which tenant this is. Credentials are left out, so that changing them sends nothing again.
+        settings = sorted((*given.items(), *self._url.params.multi_items()))
+        self.identity = repr([self.name, *(pair for pair in settings if not _CREDENTIAL.search(pair[0]))])
+        basic = base64.b64encode(f"{self._url.username}:{self._url.password}".encode()).decode()
+        secrets = (
+            self._url.password or self._url.username,
+            basic,
+            *self._url.params.values(),
+            *(v.rpartition(" ")[2] for v in given.values()),
+        )
         self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
 
     def connect(self) -> httpx.Client:
@@ -119,6 +130,8 @@ def _headers_of_environment() -> dict[str, str]:
 
 def _reason(response: httpx.Response, body: bytes) -> str:
     kind = response.headers.get("content-type", "")
+    if response.has_redirect_location:
+        return f"a redirect to {response.headers['location']}"
     if kind.startswith(("text/plain", "application/json")) and body:
         return body.decode(errors="replace")
     try:

@@ -30,6 +30,7 @@ class OtlpShipper:
         self.records = self.rejected = 0
         self._signer, self._tell, self._progress = signer, tell, progress
         self._batches = Batches(signer, _RECORDS)
+        self._last_size = 0
 
     def ship(self, journal: Journal, announce: Callable[[], None]) -> None:
         announce()
@@ -38,12 +39,12 @@ class OtlpShipper:
                 try:
                     return self._send_all(client, journal)
                 except TooLarge:
-                    if self._batches.size == 1:
+                    if self._last_size == 1:
                         raise
-                    self._batches.size //= 2
+                    self._batches.size = self._last_size // 2
 
     def _send_all(self, client: httpx.Client, journal: Journal) -> None:
-        cursor = Cursor(journal.id, self.name)
+        cursor = Cursor(journal.id, self._endpoint.identity)
         with cursor.held() as position:
             batches = self._batches.after(journal, position.size)
             history = next(batches)
@@ -60,6 +61,7 @@ class OtlpShipper:
 
     def _send(self, client: httpx.Client, journal: Journal, batch: Batch) -> None:
         request = request_of(journal, batch, storable(os.uname().nodename), self._signer.verifier_key(journal.origin))
+        self._last_size = len(batch.bodies)
         for failures in range(_TRIES):
             try:
                 partial = self._endpoint.send(client, request)
