@@ -118,16 +118,20 @@ def allow_one_and_deny_one(name: str, folder: Path, under: Sequence[object] = ()
     with Terminal(command, cwd=project, rows=40) as terminal:
         look_for(terminal, agent.idle, _START_UP)
         say(terminal, "first step")
-        _answer(terminal, agent, ALLOWED, agent.allow)
+        answer(terminal, agent, ALLOWED, agent.allow)
         terminal.wait_until((project / "allowed.txt").exists, "the allowed command to run")
         if agent.reports_back:
             terminal.wait_for(AFTER_ALLOWED)
         look_for(terminal, agent.idle)
         say(terminal, "second step")
-        _answer(terminal, agent, DENIED, agent.deny)
+        answer(terminal, agent, DENIED, agent.deny)
         look_for(terminal, agent.idle)
         say(terminal, agent.quit)
         return terminal.wait()
+
+
+def files_made(folder: Path) -> list[str]:
+    return sorted(path.name for path in (folder / "project").glob("*.txt"))
 
 
 def _installation(name: str) -> Path:
@@ -154,7 +158,7 @@ def say(terminal: Terminal, message: str) -> None:
         terminal.send("\r")
 
 
-def _answer(terminal: Terminal, agent: Agent, command: str, keys: str) -> None:
+def answer(terminal: Terminal, agent: Agent, command: str, keys: str) -> None:
     look_for(terminal, rf"\A(?=[\s\S]*{re.escape(command)})[\s\S]*{agent.asking}")
     terminal.send(keys)
     terminal.wait_until(lambda: not re.search(agent.asking, terminal.text, re.MULTILINE), "the question to close")

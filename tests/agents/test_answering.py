@@ -4,7 +4,7 @@ import re
 import time
 
 import pytest
-from agents.driving import AFTER_ALLOWED, AGENTS, ALLOWED, DENIED, DOWN, launch, look_for, say
+from agents.driving import AFTER_ALLOWED, AGENTS, ALLOWED, DENIED, DOWN, files_made, launch, look_for, say
 from support.paths import EXECUTABLE
 from support.terminal import PATIENCE, Terminal
 
@@ -23,10 +23,6 @@ commands = ["{DENIED}"]
 """
 # Leaves the dialog in a state in which a plain Enter, or a plain y, would do the wrong thing.
 MEDDLING = {"aider": "n", "interpreter": "n", "opencode": "\x1b[C"}
-
-
-def files(tmp_path):
-    return [path.name for path in (tmp_path / "project").glob("*.txt")]
 
 
 def until(cli, condition, timeout=PATIENCE):
@@ -57,7 +53,7 @@ def test_with_nobody_present_the_policy_runs_one_command_and_not_the_other(name,
     try:
         shows(agent.idle)
         cli("send", "last", "first step")
-        until(cli, lambda: files(tmp_path))
+        until(cli, lambda: files_made(tmp_path))
         if agent.reports_back:
             shows(AFTER_ALLOWED)
         shows(agent.idle)
@@ -67,7 +63,7 @@ def test_with_nobody_present_the_policy_runs_one_command_and_not_the_other(name,
     finally:
         cli("stop", "last", "--grace", "2")
 
-    assert files(tmp_path) == ["allowed.txt"]
+    assert files_made(tmp_path) == ["allowed.txt"]
     assert answered() == [(ALLOWED, "allowed", "yes"), (DENIED, "denied", "no")]
     assert {prompt["decided_by"] for prompt in cli("prompts", "--json").json} == {"policy"}
     cli("replay", "last")
@@ -92,7 +88,7 @@ def test_allow_and_deny_work_from_a_moved_highlight_or_a_begun_answer(name, cli,
                 terminal.wait_for(AFTER_ALLOWED)
         look_for(terminal, agent.idle)
 
-    assert files(tmp_path) == ["allowed.txt"]
+    assert files_made(tmp_path) == ["allowed.txt"]
     # Had the first answer been a lasting one, some agents would not have asked again.
     assert [(p["outcome"], p["lasting"]) for p in cli("prompts", "--json").json] == [
         ("allowed", False),

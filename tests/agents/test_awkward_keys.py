@@ -5,7 +5,7 @@ import re
 import time
 
 import pytest
-from agents.driving import AGENTS, launch, look_for, say
+from agents.driving import AGENTS, files_made, launch, look_for, say
 from support.paths import EXECUTABLE
 from support.terminal import PATIENCE, Terminal
 
@@ -35,10 +35,6 @@ def started(tmp_path):
         terminal.close()
 
 
-def files(tmp_path):
-    return sorted(path.name for path in (tmp_path / "project").glob("*.txt"))
-
-
 def settled(cli, terminal, count):
     def outcomes():
         return [prompt["outcome"] for prompt in cli("prompts", "--json").json if prompt["outcome"] != "open"]
@@ -56,14 +52,14 @@ def test_a_second_answer_in_the_same_write_does_not_slip_past(name, turns, keys,
     time.sleep(2)  # until the second call is queued
     terminal.send(keys)
     assert settled(cli, terminal, 2) == ["allowed", "unobserved"]
-    assert files(tmp_path) == ["one.txt", "two.txt"]
+    assert files_made(tmp_path) == ["one.txt", "two.txt"]
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_the_policy_answers_queued_prompts_one_by_one(name, started, cli, tmp_path):
     terminal = started(name, TWO_AT_ONCE, '[[policy.rules]]\nname = "touch"\naction = "allow"\ncommands = ["touch *"]')
     assert settled(cli, terminal, 2) == ["allowed", "allowed"]
-    assert files(tmp_path) == ["one.txt", "two.txt"]
+    assert files_made(tmp_path) == ["one.txt", "two.txt"]
 
 
 @pytest.mark.parametrize(("name", "label"), [("claude", r"1\. Yes"), ("codex", r"1\. Yes"), ("opencode", "Allow once")])
@@ -76,4 +72,5 @@ def test_a_click_is_a_decision_exactly_if_the_agent_acts_on_it(name, label, star
     time.sleep(0.1)
     terminal.send(f"\x1b[<0;{x};{y}m")
     time.sleep(5)
-    assert [prompt["outcome"] for prompt in cli("prompts", "--json").json] == ["allowed" if files(tmp_path) else "open"]
+    [prompt] = cli("prompts", "--json").json
+    assert prompt["outcome"] == ("allowed" if files_made(tmp_path) else "open")

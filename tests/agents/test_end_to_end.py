@@ -4,7 +4,7 @@ import os
 import pwd
 
 import pytest
-from agents.driving import AGENTS, ALLOWED, DENIED, allow_one_and_deny_one
+from agents.driving import AGENTS, ALLOWED, DENIED, allow_one_and_deny_one, files_made
 from support.paths import EXECUTABLE
 
 pytestmark = pytest.mark.agents
@@ -15,7 +15,7 @@ def test_a_person_allows_one_command_and_denies_one(name, cli, tmp_path):
     status = allow_one_and_deny_one(name, tmp_path, under=[EXECUTABLE, "run", "--adapter", name, "--"])
 
     assert status == 0
-    assert [path.name for path in (tmp_path / "project").glob("*.txt")] == ["allowed.txt"]
+    assert files_made(tmp_path) == ["allowed.txt"]
 
     [session] = cli("sessions", "--json").json
     assert (session["adapter"], session["status"], session["exit_code"]) == (name, "exited", 0)

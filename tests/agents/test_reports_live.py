@@ -1,10 +1,9 @@
 """Real agents with the hook installed: what they report is set beside what the screen showed."""
 
-import re
 import time
 
 import pytest
-from agents.driving import AFTER_ALLOWED, AGENTS, ALLOWED, DENIED, launch, look_for, say
+from agents.driving import AFTER_ALLOWED, AGENTS, ALLOWED, DENIED, DOWN, answer, launch, look_for, say
 from support.paths import CHECKOUT, EXECUTABLE
 from support.terminal import PATIENCE, Terminal
 
@@ -42,14 +41,13 @@ def test_an_allowed_command_shows_once_and_a_denied_one_as_not_run(name, cli, tm
     with hooked(name, cli, tmp_path, journal_path) as terminal:
         if name == "codex":
             look_for(terminal, "Trust all and continue", 3 * PATIENCE)
-            terminal.send("\x1b[B")
+            terminal.send(DOWN)
             time.sleep(0.5)
             terminal.send("\r")
         for command, key in ((ALLOWED, agent.allow), (DENIED, agent.deny)):
             look_for(terminal, agent.idle, 3 * PATIENCE)
             say(terminal, f"step {len(command)}")
-            look_for(terminal, rf"\A(?=[\s\S]*{re.escape(command)})[\s\S]*{agent.asking}")
-            terminal.send(key)
+            answer(terminal, agent, command, key)
             terminal.wait_for(AFTER_ALLOWED)
         look_for(terminal, agent.idle)
     expected = [(ALLOWED, "asked_and_allowed", "allowed"), (DENIED, "not_run", "denied")]
