@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, date, datetime, timedelta
 
 from journal.errors import InputError
@@ -58,6 +58,10 @@ class Filters:
             for name, value in given.items()
         ]
         return ", ".join(parts) or "everything"
+
+    def describe_to_outsider(self) -> str:
+        """Without ids, since a session that was named, but that another filter left out, must not be disclosed."""
+        return replace(self, sessions=("chosen by name",) if self.sessions else ()).describe()
 
     def on_prompts(self) -> Clause:
         """A condition on a row of `prompts`."""

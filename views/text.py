@@ -9,6 +9,9 @@ _BLANK = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 
+# In many locales a spreadsheet starts a new cell at a semicolon, whatever the quoting.
+_BEFORE_FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")
+
 
 def visible(text: str) -> str:
     return _UNUSUAL.sub(_spell, text)
@@ -16,6 +19,10 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return visible(text).replace("\n", " ⏎ ")
+
+
+def without_formulas(cell: str) -> str:
+    return _BEFORE_FORMULA.sub(r"\1'", cell)
 
 
 def _spell(found: re.Match[str]) -> str:

@@ -68,6 +68,12 @@ def test_an_extract_holds_no_byte_of_other_sessions(cli, copy, journal_path):
     assert "policyword" in policies
 
 
+def test_an_extract_does_not_name_a_session_that_another_filter_left_out(cli, copy):
+    cli("export", "--format", "sqlite", "plain", "last", "--since", "2021-01-01", "-o", copy)
+    assert rows(copy, "SELECT name FROM sessions") == [("plain",)]
+    assert b"0dd00dd0" not in copy.read_bytes()
+
+
 def test_an_extract_of_a_period_drops_the_exports_that_name_other_sessions(cli, copy):
     cli("export", "--format", "csv", "last")
     cli("export", "--format", "sqlite", "--since", "2021-01-01", "-o", copy)

@@ -73,6 +73,13 @@ def test_an_approval_is_not_an_execution(events):
     assert {(event["unmapped"]["execution"], event.get("status_id")) for event in prompts} == {("not observed", None)}
 
 
+def test_a_session_that_only_its_agent_reported_is_not_called_a_recording(cli):
+    ran = {"session_id": "s", "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_use_id": "c"}
+    cli("hook", "claude", input=json.dumps(ran | {"tool_input": {"command": "ls"}}))
+    [start] = cli("export", "--format", "ocsf", "last").json
+    assert (start["activity_name"], errors(start)) == ("Report", [])
+
+
 def test_hostile_text_is_spelled_out_for_display_and_exact_in_unmapped(cli, hostile_requests):
     prompts = [event for event in cli("export", "--format", "ocsf", "last").json if "resources" in event]
     assert [event["unmapped"]["command"] for event in prompts[:3]] == hostile_requests[:3]

@@ -66,9 +66,9 @@ def test_every_list_opens_and_keeps_an_agents_text_as_text(visit, journal_path):
     "path", ["/prompts.csv?_stream=on&_labels=on", "/tool_calls.csv", ".csv?sql=select+*+from+prompts"]
 )
 def test_csv_holds_no_formula_or_terminal_sequence(visit, journal_path, path):
-    add(journal_path, supervised("s", *HOSTILE, "two\n=lines", " @sum(1)", "-2+3"))
+    add(journal_path, supervised("s", *HOSTILE, "two\n=lines", " @sum(1)", "-2+3", "ls;=2+3"))
     cells = [cell for row in csv.reader(io.StringIO(visit(journal_path).page(f"/journal{path}"))) for cell in row]
-    assert {"'" + HOSTILE[1], "two\n=lines", "'-2+3"} <= set(cells)
+    assert {"'" + HOSTILE[1], "two\n=lines", "'-2+3", "ls;'=2+3"} <= set(cells)
     assert not [cell for cell in cells if re.match(r"\s*[=+@-]", cell) or "\x1b" in cell]
 
 

@@ -1,10 +1,11 @@
-"""The table in an exported database that says what the file is."""
+"""What an exported database says about itself."""
 
 import sqlite3
 import time
 
+from journal.store import Journal
 from supervisor import upkeep
-from supervisor.copies import ABOUT_TABLE
+from supervisor.copies import ABOUT_TABLE, is_sealed_copy
 from supervisor.recorder import utc
 
 
@@ -13,3 +14,14 @@ def write_about(db: sqlite3.Connection, **facts: str) -> None:
     db.execute(f"CREATE TABLE {ABOUT_TABLE} (fact TEXT, value TEXT)")
     facts |= {"exported": utc(time.time()), "exported_by": upkeep.actor()}
     db.executemany(f"INSERT INTO {ABOUT_TABLE} VALUES (?, ?)", facts.items())
+
+
+def read_about(journal: Journal) -> dict[str, str]:
+    """Empty unless the journal is a sealed copy."""
+    rows = journal.db.execute(f"SELECT fact, value FROM {ABOUT_TABLE}") if is_sealed_copy(journal) else ()
+    return dict(map(tuple, rows))
+
+
+def is_pulled(journal: Journal) -> bool:
+    """Whether `archive pull` made it."""
+    return bool(journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'origins'").fetchone())

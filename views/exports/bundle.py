@@ -1,7 +1,6 @@
 """An evidence bundle of the whole sessions that the filters choose."""
 
 import time
-from dataclasses import replace
 from typing import BinaryIO
 
 from journal import bundle
@@ -29,8 +28,7 @@ def write_bundle(journal: Journal, filters: Filters, out: BinaryIO, *, content: 
             (session.id for session in filters.chosen_sessions(journal.db)),
             out,
             created=utc(time.time()),
-            # A session that was named, but that another filter left out, must not be disclosed.
-            selection=replace(filters, sessions=("chosen by name",) if filters.sessions else ()).describe(),
+            selection=filters.describe_to_outsider(),
             content=content,
             earlier_sizes=[size for (size,) in journal.db.execute(_EARLIER_SIZES)],
         )

@@ -50,7 +50,7 @@ def _fill(db: sqlite3.Connection, journal: Journal, filters: Filters) -> None:
     write_about(
         db,
         what="An extract: chosen rows of a journal's tables, with no records and no transcripts.",
-        selection=filters.describe(),
+        selection=filters.describe_to_outsider(),
         proves="Nothing by itself. The checkpoint names the state of the journal that the rows were read from.",
         does_not_prove="That the rows are unaltered or complete. Ask for an evidence bundle of the same selection.",
         journal=journal.origin,

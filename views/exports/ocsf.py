@@ -52,6 +52,12 @@ _FINDINGS = {
     "detector_fault": (_MEDIUM, "The prompt detector failed"),
 }
 _UPKEEP = {"erasure": (2, "Delete"), "export": (3, "Export"), "sign_off": (_OTHER, "Sign-off")}
+# Only the start of a supervised session was witnessed.
+_STARTS = {
+    "seen": ((1, "Launch"), "Agent started"),
+    "imported": ((_OTHER, "Import"), "Recording imported"),
+    "reported": ((_OTHER, "Report"), "Agent reported an unsupervised session"),
+}
 _UNMAPPED_OF_PROMPT = (
     *("outcome", "decided_by", "actor", "via", "delivery", "lasting", "chosen", "command", "summary", "partial"),
     *("sensitive", "tool_inferred", "policy_action", "policy_reason"),
@@ -68,8 +74,8 @@ def write_ocsf(journal: Journal, filters: Filters, out: TextIO) -> None:
 
 
 def _of_prompt(log: str, prompt: Prompt) -> Json:
-    serious = prompt.risk == "high"
-    severity = (_MEDIUM if prompt.outcome in ("allowed", "unobserved") else _LOW) if serious else _INFORMATIONAL
+    high_risk = prompt.risk == "high"
+    severity = (_MEDIUM if prompt.outcome in ("allowed", "unobserved") else _LOW) if high_risk else _INFORMATIONAL
     request = prompt.request and visible(prompt.request)
     event = _event(_API, (_OTHER, "Prompt"), prompt.asked, severity, log, prompt.id, prompt.session)
     event["metadata"] |= {"sequence": prompt.seq, "profiles": ["security_control"]}
@@ -122,8 +128,7 @@ def _of_session(log: str, session: Session, filters: Filters) -> Iterator[Json]:
         return _finding(log, f"{session.id}/{name}", session.id, time, _MEDIUM, title, detail)
 
     if in_period(session.started):
-        seen = session.source == "seen"  # the start of an imported recording was not witnessed
-        activity, message = ((1, "Launch"), "Agent started") if seen else ((_OTHER, "Import"), "Recording imported")
+        activity, message = _STARTS[session.source]
         yield process(activity, session.started, message)
         if session.bypass:
             yield finding("bypass", session.started, "An agent was told not to ask", session.bypass)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from journal.store import Journal
 from supervisor import __version__, upkeep
 from supervisor.recorder import utc
+from views.exports.about import is_pulled, read_about
 from views.exports.assurance import Assurance
 from views.exports.figures import Figures
 from views.filters import Filters
@@ -33,6 +34,8 @@ def write_report(journal: Journal, filters: Filters, assurance: Assurance, out: 
         findings=FINDINGS,
         assurance=assurance,
         origin=journal.origin,
+        about=read_about(journal),
+        pulled=is_pulled(journal),
         made=utc(time.time()),
         author=upkeep.actor(),
         version=__version__,

@@ -8,7 +8,7 @@ from journal.signing import Signer
 from journal.store import Journal
 from supervisor import places
 from supervisor.tables import Tables
-from views.exports.about import write_about
+from views.exports.about import is_pulled, write_about
 
 
 def write_sealed_copy(source: Path, target: Path) -> None:
@@ -21,14 +21,19 @@ def write_sealed_copy(source: Path, target: Path) -> None:
     # Not `open_to_write`, which would take every running session for interrupted: no host holds a lock here.
     with Journal.open(target, write=True, projection=Tables()) as copy:
         copy.seal(Signer.load(places.signing_key()))
-        with copy.transaction():
-            write_about(
-                copy.db,
-                what="A sealed copy of a whole journal: every record, with its content.",
-                proves="`agent-journal verify --journal FILE --key KEY` shows that the records are those that the key"
-                " signed, and that the tables follow from them. Get the key from its owner, not from this file.",
-                does_not_prove="That the key's holder did not rewrite the journal before the export: for that, add"
-                " --checkpoint with one that was kept elsewhere. This table is not signed.",
-                journal=copy.origin,
-            )
+        if not is_pulled(copy):  # a pulled file keeps its own description, which names the archive's flags
+            _describe(copy)
         copy.db.execute("PRAGMA journal_mode = DELETE").fetchall()
+
+
+def _describe(copy: Journal) -> None:
+    with copy.transaction():
+        write_about(
+            copy.db,
+            what="A sealed copy of a whole journal: every record, with its content.",
+            proves="`agent-journal verify --journal FILE --key KEY` shows that the records are those that the key"
+            " signed, and that the tables follow from them. Get the key from its owner, not from this file.",
+            does_not_prove="That the key's holder did not rewrite the journal before the export: for that, add"
+            " --checkpoint with one that was kept elsewhere. This table is not signed.",
+            journal=copy.origin,
+        )

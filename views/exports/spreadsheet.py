@@ -6,7 +6,7 @@ from typing import TextIO
 
 from journal.store import Journal
 from views.filters import Filters
-from views.text import visible
+from views.text import visible, without_formulas
 
 COLUMNS = (
     *("id", "asked", "request", "outcome", "risk", "reasons", "decided_by", "actor", "rule", "decided", "seconds"),
@@ -15,8 +15,6 @@ COLUMNS = (
     *("policy", "policy_action", "policy_rule", "policy_reason", "seq"),
 )
 _FLAGS = ("lasting", "partial", "tool_inferred", "sensitive")
-# In many locales a spreadsheet starts a new cell at a semicolon, whatever the quoting.
-_BEFORE_FORMULA = re.compile(r"""(^|;)(?=[ "]*[=+\-@＝＋－＠])""")
 _NEEDS_CARE = re.compile(r"""[^ -:<-~]|^[ "=+\-@]""")
 
 
@@ -33,4 +31,4 @@ def inert(text: str) -> str:
     """One line that hides nothing, and that no spreadsheet takes for a formula."""
     if not _NEEDS_CARE.search(text):
         return text
-    return _BEFORE_FORMULA.sub(r"\1'", visible(text).replace("\n", "<U+000A>"))
+    return without_formulas(visible(text).replace("\n", "<U+000A>"))

@@ -4,10 +4,10 @@ import csv
 import io
 import re
 
-from views.text import visible
+from views.text import visible, without_formulas
 from views.web.asgi import App, Message, Receive, Send
 
-_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@＝＋－＠]")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
 def defusing_csv(app: App) -> App:
@@ -32,5 +32,7 @@ def defusing_csv(app: App) -> App:
 def _defused(rows: str) -> str:
     result = io.StringIO()
     for row in csv.reader(io.StringIO(rows, newline="")):
-        csv.writer(result).writerow("'" + cell if _FORMULA.match(cell) else cell for cell in map(visible, row))
+        csv.writer(result).writerow(
+            cell if _NEGATIVE_NUMBER.fullmatch(cell) else without_formulas(visible(cell)) for cell in row
+        )
     return result.getvalue()
