@@ -15,6 +15,7 @@ from supervisor.events import Event
 from supervisor.opening import find_prompt, find_session
 from supervisor.pipeline import Launch
 from supervisor.state import KERNEL, Prompt, Session
+from views.exports.about import is_pulled
 from views.web.conversations import call_of, conversation
 from views.web.rows import first
 from views.web.screen_html import screen_html
@@ -25,6 +26,7 @@ _MOST_STEPS = 200
 _CHAIN = f"""
     SELECT body FROM records WHERE {SESSION_OF_BODY} = ? AND seq BETWEEN ? AND ?
     AND json_extract(body, '$.prompt') = ? ORDER BY seq DESC LIMIT {_MOST_STEPS}"""
+_ORIGIN = "SELECT journal, role, seq_there FROM origins JOIN team USING (journal) WHERE seq = ?"
 
 
 def session_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
@@ -60,6 +62,7 @@ def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
     return {
         "prompt": prompt,
         "session": session,
+        "origin": journal.db.execute(_ORIGIN, [prompt.seq]).fetchone() if is_pulled(journal) else None,
         "screen": screen,
         "trouble": trouble,
         "call": call_of(journal, session, prompt) if session.adapter == KERNEL else None,

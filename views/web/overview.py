@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from journal.store import Journal
 from supervisor import tables
-from supervisor.copies import ABOUT_TABLE, is_sealed_copy
 from supervisor.events import Event
 from supervisor.state import Prompt, Session
+from views.exports.about import is_pulled, read_about
 from views.web.charts import chart
 from views.web.rows import first
 
@@ -134,9 +134,8 @@ def overview(journal: Journal) -> dict[str, Any]:
     risky = "WHERE risk = 'high' AND outcome = 'allowed' ORDER BY asked DESC LIMIT 5"
     return {
         "size": journal.size(),
-        "about": dict(db.execute(f"SELECT fact, value FROM {ABOUT_TABLE}").fetchall())
-        if is_sealed_copy(journal)
-        else {},
+        "about": read_about(journal),
+        "pulled": is_pulled(journal),
         "totals": totals,
         "session_count": db.execute("SELECT count(*) FROM sessions").fetchone()[0],
         "concerns": [pair for pair in counted if pair[1] != "0"],

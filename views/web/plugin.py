@@ -35,7 +35,12 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
     if not _is_ours(datasette):
         return
     env.finalize = _spelled_out
-    env.globals |= {"words": wording, "lists": catalogue.LISTS, "findings": FINDINGS}
+    env.globals |= {
+        "words": wording,
+        "lists": catalogue.LISTS,
+        "lists_of_copies": catalogue.LISTS_OF_COPIES,
+        "findings": FINDINGS,
+    }
     env.filters |= {
         "when": wording.when,
         "clock": wording.clock,
