@@ -17,8 +17,8 @@ from journal.bundle import MAX_LINE_BYTES, VERSION, Header, Link, Manifest, Reco
 from journal.content import SALT_BYTES, salted_hash
 from journal.erasure import Absences
 from journal.errors import InputError
+from journal.records import UNDECODABLE
 from journal.signing import Checkpoint, VerifierKey, from_base64
-from journal.store import UNDECODABLE
 
 MAX_PROBLEMS = 10
 MAX_LISTED = 20

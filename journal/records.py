@@ -288,7 +288,7 @@ class SignOff(Record, tag="sign_off", kw_only=True):
     actor: str
     size: int
     checkpoint: str
-    key: str = ""  # the verifier key that signed the checkpoint
+    key: str  # the verifier key that signed the checkpoint
     since: str | None
     until: str | None
     note: str
@@ -335,3 +335,4 @@ class Entry(NamedTuple):
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(AnyRecord).decode
+UNDECODABLE = (msgspec.DecodeError, UnicodeError, RecursionError)

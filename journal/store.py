@@ -7,18 +7,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, Self
 
-import msgspec
-
 from journal import merkle
 from journal.content import SALT_BYTES, salted_hash
 from journal.database import RUN_VERIFY, Database
 from journal.errors import InputError, StorageError
-from journal.records import AnyRecord, Entry, decode, encode
+from journal.records import UNDECODABLE, AnyRecord, Entry, decode, encode
 from journal.schema import KIND_OF_BODY, SESSION_OF_BODY
 from journal.scrubbing import scrub
 from journal.signing import Signer
-
-UNDECODABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 _BODIES = "SELECT seq, CAST(coalesce(body, '') AS BLOB) FROM records"
 _ENTRIES = "SELECT seq, CAST(coalesce(body, '') AS BLOB), CAST(data AS BLOB) FROM records LEFT JOIN content USING (seq)"

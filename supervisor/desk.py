@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from journal.records import Decision, DecisionOutcome, Delivery, DeliveryStatus, TypedAhead, Via, Withdrawal
-from supervisor import reading
+from supervisor import comparing
 from supervisor.adapters import generic
 from supervisor.adapters.sighting import LineKeys, Meaning, Sighting
 from supervisor.answers import LINE_ENDS, Typing
@@ -124,7 +124,7 @@ class Desk:
         if not sighting:
             return None
         current = self._detector.current
-        if not same or not current or reading.signature(sighting) != current.signature:
+        if not same or not current or comparing.signature(sighting) != current.signature:
             self._detector.hasten(at)
         return sighting
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from supervisor import reading
+from supervisor import comparing
 from supervisor.adapters import generic
 from supervisor.adapters.base import Adapter
 from supervisor.adapters.patterns import Pattern
@@ -211,7 +211,7 @@ class Detector:
         if not sighting or not self.current:
             return None
         old = self.current.sighting
-        return reading.shows(sighting, old) or (old.line is not None and reading.is_more_of(sighting, old))
+        return comparing.shows(sighting, old) or (old.line is not None and comparing.is_more_of(sighting, old))
 
     def _take(self, text: str) -> None:
         self._undrawn.append(text)
@@ -235,7 +235,7 @@ class Detector:
                 self._last_read = state, self._reader.read(view)
             sighting = self._last_read[1]
             if self.current and (not sighting or sighting.patience > self.current.sighting.patience):
-                sighting = reading.typed_after(view, self.current.sighting) or sighting
+                sighting = comparing.typed_after(view, self.current.sighting) or sighting
         except Exception as error:
             self._fail("adapter", error)
             return None
@@ -276,7 +276,11 @@ class Detector:
             return False
         if new.anchor is not old.anchor and not resized and self._still_shown(old):
             return False  # asked again on another row
-        if reading.signature(new) == current.signature or reading.is_less_of(new, old) or reading.is_more_of(new, old):
+        if (
+            comparing.signature(new) == current.signature
+            or comparing.is_less_of(new, old)
+            or comparing.is_more_of(new, old)
+        ):
             return True
         if current.answered is not None or old.line is not None:
             return False
@@ -284,16 +288,16 @@ class Detector:
 
     def _still_shown(self, sighting: Sighting) -> bool:
         view = View(self._screen)
-        y = reading.row_number(view, sighting.anchor)
-        return y is not None and reading.squeezed(sighting.question)[:8] in reading.squeezed(view.line(y).text)
+        y = comparing.row_number(view, sighting.anchor)
+        return y is not None and comparing.squeezed(sighting.question)[:8] in comparing.squeezed(view.line(y).text)
 
     def _keep(self, current: Occurrence, new: Sighting, at: float, now: float, hastened: bool) -> None:
         old, current.missing = current.sighting, None
-        signature = reading.signature(new)
+        signature = comparing.signature(new)
         completed = bool(old.command and new.command and old.command.partial and not new.command.partial)
         # A first frame can pass for the whole command, so while the dialog is drawn the latest reading counts.
         redrawn = new.command and at < current.appeared + DRAWING and self._resized < current.appeared
-        if (signature == current.signature and not completed) or (reading.is_less_of(new, old) and not redrawn):
+        if (signature == current.signature and not completed) or (comparing.is_less_of(new, old) and not redrawn):
             # Keep the fullest reading of the content, with the state of the dialog as it is now.
             current.sighting = replace(new, command=old.command, target=old.target, detail=old.detail)
         elif current.answered is None:
@@ -321,7 +325,7 @@ class Detector:
             return  # under a pager or an editor
         if current.missing is None:
             current.missing = at
-        current.looks_answered = reading.shows_answer(View(self._screen), current.sighting)
+        current.looks_answered = comparing.shows_answer(View(self._screen), current.sighting)
         due = max(current.missing + REPAINT, self._resized + REPAINT_AFTER_RESIZE)
         if now >= due:
             self._leave(at, "taken_back")
@@ -329,7 +333,7 @@ class Detector:
             self._recheck = due
 
     def _consider(self, sighting: Sighting, at: float, now: float, believe: float) -> None:
-        signature = reading.signature(sighting)
+        signature = comparing.signature(sighting)
         if not self._candidate or self._candidate[0] != signature:
             self._candidate = signature, self._changed
         appeared, patience, last = self._candidate[1], sighting.patience, self._answered

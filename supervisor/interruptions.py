@@ -11,6 +11,8 @@ from supervisor.state import Session, State
 
 
 def _abandoned(journal: Journal) -> list[Session]:
+    if is_sealed_copy(journal):  # whose hosts are elsewhere
+        return []
     running = tables.select(journal.db, Session, "WHERE status = 'running' AND source = 'seen'")
     free = [session.id for session in list(running) if not liveness.is_hosted(journal.path, session.id)]
     # Read again: a host that ended well in the meantime has said so.
@@ -35,7 +37,7 @@ def record_interruptions(journal: Journal) -> None:
 def show_interruptions(journal: Journal) -> None:
     """For a reader: make this connection's tables look as they will once the next writer has been."""
     sessions, db, state = _abandoned(journal), journal.db, State()
-    if not sessions or is_sealed_copy(journal):  # whose hosts are elsewhere
+    if not sessions:
         return
     for session in sessions:
         state.resume([session], tables.unsettled(db, session.id))

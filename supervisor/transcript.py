@@ -14,7 +14,7 @@ from supervisor.state import KERNEL, Prompt, Session
 from supervisor.terminal.asciicast import Event
 from supervisor.terminal.screen import Screen
 
-_LEAVES_ALTERNATE = re.compile(r"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*l")
+LEAVES_ALTERNATE = re.compile(r"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*l")
 
 
 class NoTranscript(InputError):
@@ -120,7 +120,7 @@ def _draw(entries: Iterator[Entry], prompt: Prompt) -> Screen | None:
             screen.resize(record.rows, record.columns)
         elif isinstance(record, records.Output):
             text, position = "".join(text for _, text in reads(record, data)), record.position
-            if lacking and _LEAVES_ALTERNATE.search(text):
+            if lacking and LEAVES_ALTERNATE.search(text):
                 return None
             screen.feed(text)
     return screen

@@ -4,7 +4,7 @@ import sqlite3
 
 import msgspec
 
-from journal.store import UNDECODABLE
+from journal.records import UNDECODABLE
 
 
 class _Numbered(msgspec.Struct):

@@ -8,8 +8,8 @@ from typing import Any
 from journal.content import SALT_BYTES, salted_hash
 from journal.erasure import Absences, erasable
 from journal.merkle import HASH_BYTES, Frontier, leaf_hash
-from journal.records import AnyRecord, Erasure, SignOff, decode
-from journal.store import UNDECODABLE, Journal
+from journal.records import UNDECODABLE, AnyRecord, Erasure, SignOff, decode
+from journal.store import Journal
 from journal.verify.checkpoint_audit import CheckpointAudit
 from journal.verify.displacement import claimed_seq, explain
 from journal.verify.problems import Problems, Topic, record_range

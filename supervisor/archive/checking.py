@@ -9,9 +9,8 @@ from journal.content import SALT_BYTES, salted_hash
 from journal.erasure import Absences
 from journal.errors import InputError
 from journal.merkle import Frontier, leaf_hash
-from journal.records import AnyRecord, Erasure, SessionEnded, decode
+from journal.records import UNDECODABLE, AnyRecord, Erasure, SessionEnded, decode
 from journal.signing import Checkpoint, VerifierKey
-from journal.store import UNDECODABLE
 from supervisor.archive.connection import Archive
 from supervisor.archive.shipper import REFUSALS
 from supervisor.archive.view_check import differ, view_problems

@@ -1,7 +1,6 @@
 """What a person is shown of a waiting question."""
 
 from journal.records import SessionStarted
-from supervisor.adapters import LineKeys
 from supervisor.control.protocol import Card
 from supervisor.detection import Occurrence
 from supervisor.policy.verdict import LIMITS, Verdict
@@ -27,7 +26,6 @@ def card_of(start: SessionStarted, occurrence: Occurrence, now: float, verdict: 
         id=record.prompt,
         age=round(now - occurrence.appeared, 3),
         arguments=bounded(occurrence.sighting.arguments),
-        takes_text=isinstance(occurrence.sighting.keys, LineKeys),
         cannot_allow=only_deny(verdict),
         cannot_deny=None,
         policy_reason=verdict.reason if verdict else None,

@@ -68,7 +68,6 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     reasons: tuple[str, ...]
     sensitive: bool
     options: tuple[tuple[str, str], ...]
-    takes_text: bool
     cannot_allow: str | None
     cannot_deny: str | None
     policy_reason: str | None  # why the policy left it to a person; None while it has yet to say

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from journal.records import Evaluation
-from supervisor import answer_keys, reading
+from supervisor import answer_keys, comparing
 from supervisor.adapters.sighting import LineKeys, Meaning, Sighting
 from supervisor.answer_keys import CannotAnswer
 from supervisor.answers import Typing
@@ -183,7 +183,7 @@ class Answering:
     def _on_screen(self) -> Sighting | None:
         """The current question as the screen shows it at this moment, if it does."""
         current, (sighting, same) = self._detector.current, self._detector.peek()
-        return sighting if current and sighting and same and reading.shows(sighting, current.sighting) else None
+        return sighting if current and sighting and same and comparing.shows(sighting, current.sighting) else None
 
     def _keys(self, now: float, sighting: Sighting, action: str) -> str:
         if action == "deny":

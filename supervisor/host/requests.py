@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from journal import records
+from supervisor.comparing import squeezed
 from supervisor.control import protocol
 from supervisor.control.admission import RefusalLog, admit, require_admitted
 from supervisor.control.protocol import Refusal, Reply, Request
@@ -17,7 +18,6 @@ from supervisor.host.keyboard import Keyboard
 from supervisor.host.writer import Writer
 from supervisor.pipeline import Pipeline
 from supervisor.places import user_name
-from supervisor.reading import squeezed
 from supervisor.terminal.keys import Key, split_keys
 from supervisor.terminal.paint import coloured_rows, repaint
 from supervisor.terminal.screen import BRACKETED_PASTE, Screen
@@ -137,6 +137,8 @@ class Requests:
         if now < self._answering.ready_at() and now < until:
             return False
         try:
+            if now == math.inf:
+                raise Refusal("late", "the agent has ended")
             if now >= until:
                 raise Refusal("stale", "that prompt keeps changing")
             self._require_journal()
@@ -169,6 +171,8 @@ class Requests:
         def step(now: float) -> bool:
             nonlocal enter_at
             try:
+                if now == math.inf:
+                    raise Refusal("late", "the agent ended before the line was entered")
                 self._require_journal()
                 if enter_at is not None and _shows_end_of(request.text, detector.screen):
                     enter_at = min(enter_at, now + _ENTER_AFTER)

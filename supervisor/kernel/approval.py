@@ -9,7 +9,7 @@ import msgspec
 
 from journal import records
 from journal.records import Entry, Evaluation, Via
-from supervisor import reading
+from supervisor import comparing
 from supervisor.adapters import Command, MenuKeys, Option, Sighting
 from supervisor.control.cards import card_of
 from supervisor.control.protocol import Card, Refusal
@@ -44,7 +44,7 @@ class Approvals:
         with log.lock:
             self._asked += 1
             sighting, now = self._sighting(tool, arguments), log.now()
-            occurrence = Occurrence(self._asked, sighting, reading.signature(sighting), now, now, alternate=False)
+            occurrence = Occurrence(self._asked, sighting, comparing.signature(sighting), now, now, alternate=False)
             prompt, text = prompt_record(self._start, occurrence), prompt_text(occurrence)
             # Keys can go astray, but a call cannot, so asking again at once is no sign of trouble here.
             question = Question.of(

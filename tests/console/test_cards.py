@@ -14,7 +14,7 @@ from views.console.wall import grid
 def card(**changes: object) -> Card:
     absent = dict.fromkeys(("command", "target", "tool", "cannot_allow", "cannot_deny", "policy_reason", "policy_rule"))
     empty = dict.fromkeys(("segments", "arguments", "reasons", "options"), ())
-    false = dict.fromkeys(("partial", "tool_inferred", "sensitive", "takes_text"), False)
+    false = dict.fromkeys(("partial", "tool_inferred", "sensitive"), False)
     facts = {"id": "p", "revision": 1, "age": 0, "type": "permission", "subject": "shell", "risk": "unknown"}
     return Card(**absent | empty | false | facts | {"summary": "Proceed?"} | changes)
 

@@ -168,3 +168,10 @@ def test_the_policy_leaves_alone_a_question_that_a_person_is_typing_at(live, cli
         terminal.wait_for("ready")
         terminal.send("y")
         assert live.waiting().policy_reason == "person_typing"
+
+
+def test_a_line_that_the_agent_did_not_live_to_take_is_not_reported_as_sent(live, cli):
+    live.shell("stty raw -echo; echo ready; head -c1 >/dev/null")
+    live.shows("ready")
+    result = cli("send", "last", "hello", check=False)
+    assert (result.returncode, "ended before the line was entered" in result.stderr) == (1, True)

@@ -44,7 +44,9 @@ def events(journal_path):
     with open_to_write(journal_path) as journal:
         upkeep.append_now(journal, records.Erasure(session="abandoned", actor="carol", reason="old"))
         upkeep.append_now(journal, records.Export(actor="carol", format="csv", selection="all", with_content=True))
-        upkeep.append_now(journal, records.SignOff(actor="", size=1, checkpoint="", since=None, until=None, note=""))
+        upkeep.append_now(
+            journal, records.SignOff(actor="", size=1, checkpoint="", key="", since=None, until=None, note="")
+        )
         write_ocsf(journal, Filters(), out := io.StringIO())
     return [json.loads(line) for line in out.getvalue().splitlines()]
 

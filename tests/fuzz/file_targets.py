@@ -17,7 +17,6 @@ from journal.errors import InputError
 from supervisor.config import Config
 from supervisor.importing import play
 from supervisor.opening import open_to_write
-from supervisor.reports import tickets
 from supervisor.reports.keeping import Keeper
 from supervisor.reports.logs import is_log, read_log
 from supervisor.reports.payloads import journal_payload
@@ -66,10 +65,8 @@ def hook(payloads: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder:
         journal = str(Path(folder, "journal.db"))
         for payload in payloads.split(b"\n")[:4]:
-            ticket = tickets.take(journal)
             with suppress(InputError):
-                journal_payload("claude", payload, 1.7e9, journal, None, [], ticket)
-            Path(ticket).unlink()
+                journal_payload("claude", payload, 1.7e9, journal, None, [], ticket="first")
 
 
 def log_seeds() -> list[bytes]:

@@ -13,8 +13,8 @@ from supervisor.kernel.conversation import Turn, turns
 from supervisor.kernel.events import RESPONSE
 from supervisor.kernel.tools import as_text
 from views.cli.output import SHORT_ID, count, say
-from views.console.wording import one_line, why_left
-from views.text import visible
+from views.console.wording import why_left
+from views.text import one_line, visible
 
 _RESULT_LINES, _LINE_CHARACTERS = 8, 160
 _POLL = 0.1

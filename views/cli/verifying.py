@@ -15,7 +15,7 @@ from journal.verify import verify as verify_journal
 from supervisor import places
 from supervisor.table_check import table_problems
 from views.cli import options, output
-from views.text import visible
+from views.text import one_line
 
 _MAX_NOTE = 1 << 16
 
@@ -114,12 +114,7 @@ def check_journal(journal: Journal, note: str | None = None, verifier: str | Non
 
 def print_problems(problems: list[str], err: bool = False) -> None:
     for problem in problems:
-        click.echo(_one_line(f"FAILED: {problem}"), err=err)
-
-
-def _one_line(text: str) -> str:
-    """So that nothing in the file being checked can write a line of the verdict."""
-    return visible(text).replace("\n", "<U+000A>")
+        click.echo(one_line(f"FAILED: {problem}"), err=err)
 
 
 def _own_key(origin: str) -> str | None:
@@ -173,7 +168,7 @@ def _describe_bundle(report: BundleReport, key_given: bool) -> None:
         f"Policy texts: {report.policies:,}. Other content: {content}. Erasures: {report.erasures:,}.",
         f"Signed by {whose}: {report.key}",
     ]
-    click.echo("\n".join(map(_one_line, lines)))
+    click.echo("\n".join(map(one_line, lines)))
 
 
 def _read(name: str) -> str:

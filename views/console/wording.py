@@ -5,7 +5,7 @@ from rich.text import Text
 from supervisor.control.protocol import Card
 from supervisor.state import Session
 from views.cli.output import SHORT_ID
-from views.text import one_line as one_line
+from views.text import one_line
 
 RISK_STYLES = {"high": "bold #ff6b6b", "unknown": "#e5c07b", "low": "#98c379"}
 WARNING = "#e5c07b"

@@ -1,6 +1,5 @@
 """The screen at any moment of a session, from the nearest keyframe or from the moment last asked for."""
 
-import re
 import threading
 from collections import deque
 from typing import NamedTuple
@@ -16,7 +15,6 @@ from supervisor.terminal.screen import Screen
 from views.web.screen_html import screen_html
 
 _REELS_KEPT = 4
-_LEAVES_ALTERNATE = re.compile(r"\x1b\[\?(?:\d+;)*(?:47|1047|1049)(?:;\d+)*l")
 _KEYFRAMES = f"""
     SELECT seq, json_extract(body, '$.at'), json_extract(body, '$.alternate') FROM records
     WHERE {SESSION_OF_BODY} = ? AND seq > ? AND seq <= ? AND json_extract(body, '$.kind') = 'keyframe' ORDER BY seq"""
@@ -100,4 +98,4 @@ class _Reel:
             else:
                 output.append(event.data)
         self._screen.feed(text := "".join(output))
-        return not (self._lacks_main and _LEAVES_ALTERNATE.search(text))
+        return not (self._lacks_main and transcript.LEAVES_ALTERNATE.search(text))
