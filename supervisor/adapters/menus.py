@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from journal.records import Tool
@@ -38,6 +39,7 @@ def meaning(label: str) -> Meaning:
     return "other"
 
 
+@lru_cache(maxsize=256)  # the same rows are on the screen reading after reading
 def is_hint(row: str) -> bool:
     """Whether a row is blank, a border, or a reminder of keys."""
     return bool(_HINT.search(row))

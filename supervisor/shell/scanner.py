@@ -17,10 +17,12 @@ _SEPARATOR = re.compile(r"&&|\|\||\|&|[;&|\n]")
 _REDIRECT = re.compile(r"[0-9]{0,9}(<<<|<<-|<<|>>|<>|>\||[<>]&|[<>](?!\())|(&>>?)")
 _COMMAND_END = re.compile(r"[ \t]*(?:[;|\n]|&(?!>)|\Z)")
 _LITERAL = re.compile(r"[^ \t\n;&|()<>\\'\"`$]+")
+_PLAIN_WORDS = re.compile(r"(?: +[\w./,:=+@%-]+(?= |\n|\Z))+")
 _SINGLE_QUOTED = re.compile(r"'([^']*)('?)")
 _ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*)('?)", re.DOTALL)
 _BACKQUOTED = re.compile(r"`((?:[^`\\]|\\.)*)`?", re.DOTALL)
 _FIELD_SEPARATOR = re.compile(r"\$(?:IFS\b|\{IFS\})")
+_INERT = re.compile(r'[^$`\\"}!]+')  # between double quotes or braces
 _HISTORY = re.compile(r'![^\s="]')
 _QUOTED = "\0"
 
@@ -85,6 +87,9 @@ class Scanner:
         feeder: Call | None = None
         awaited, parentheses = False, 0
         while self._at < len(self._text):
+            if call and (plain := self._take(_PLAIN_WORDS)):  # most of a long command, at once
+                call.words += [Word(word, word) for word in plain[0].split(" ") if word]
+                continue
             if self._take(_BLANKS):
                 continue
             if not self._text.startswith("&>", self._at) and (separator := self._take(_SEPARATOR)):
@@ -162,7 +167,7 @@ class Scanner:
     def _word(self) -> Word:
         text: list[str] = []
         bare: list[str] = []
-        while self._at < len(self._text):
+        while self._text[self._at : self._at + 1] not in ("", " ", "\n"):
             if literal := self._take(_LITERAL):
                 text.append(literal[0])
                 bare.append(literal[0])
@@ -237,6 +242,9 @@ class Scanner:
     def _interpolated(self, closer: str) -> str:
         parts: list[str] = []
         while self._at < len(self._text):
+            if inert := self._take(_INERT):
+                parts.append(inert[0])
+                continue
             if expansion := self._expansion():
                 parts.append(expansion)
                 continue
