@@ -5,7 +5,7 @@ import hashlib
 import io
 import zlib
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import IO
@@ -19,6 +19,8 @@ from journal.erasure import Absences
 from journal.errors import InputError
 from journal.records import UNDECODABLE
 from journal.signing import Checkpoint, VerifierKey, from_base64
+
+Reader = Callable[[records.AnyRecord, bytes | None], None]
 
 MAX_PROBLEMS = 10
 MAX_LISTED = 20
@@ -66,8 +68,13 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-def verify_bundle(file: IO[bytes], *, checkpoint: str | None = None, key: str | None = None) -> BundleReport:
-    """Raises InputError if the file is not a bundle at all, or the checkpoint or key cannot be parsed."""
+def verify_bundle(
+    file: IO[bytes], *, checkpoint: str | None = None, key: str | None = None, reader: Reader | None = None
+) -> BundleReport:
+    """Raises InputError if the file is not a bundle at all, or the checkpoint or key cannot be parsed.
+
+    `reader` is given each record with its content. What it learns holds only if there are no problems.
+    """
     trusted = None if key is None else VerifierKey.parse(key)
     outside = None if checkpoint is None else Checkpoint.parse(checkpoint)
     report, lines = BundleReport(), _lines(file)
@@ -76,7 +83,7 @@ def verify_bundle(file: IO[bytes], *, checkpoint: str | None = None, key: str | 
     except _Stop as error:
         raise InputError(f"not an evidence bundle: {error}") from None
     try:
-        _Audit(first, report, trusted, outside).run(lines)
+        _Audit(first, report, trusted, outside).run(lines, reader)
     except _Stop as error:
         report.problems.append(str(error))
     return report
@@ -102,6 +109,8 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
 
 
 def _read_header(line: bytes) -> tuple[Header, Checkpoint, VerifierKey]:
+    if line.startswith(b"SQLite format 3"):
+        raise InputError("not an evidence bundle, but a database: give a journal as --journal")
     if not line.startswith(b"{") or _MARK not in line:
         raise InputError("not an evidence bundle: `agent-journal export --format bundle` makes one")
     try:
@@ -132,7 +141,7 @@ class _Audit:
         if trusted and trusted != self._key:
             self._fail(f"the bundle is not signed by the given key, but by {self._key}")
 
-    def run(self, lines: Iterator[tuple[int, bytes]]) -> None:
+    def run(self, lines: Iterator[tuple[int, bytes]], reader: Reader | None) -> None:
         for number, text in lines:
             try:
                 line = _decode_line(text)
@@ -148,6 +157,8 @@ class _Audit:
             self._digest.update(text + b"\n")
             if isinstance(line, RecordLine):
                 self._check_record(number, line)
+                if reader and not self._report.problems:
+                    reader(records.decode(line.body), line.data)
             elif isinstance(line, SessionLine):
                 self._start_session(line)
             elif (outside := self._outside) and line.size == outside.size:

@@ -70,7 +70,8 @@ class Typing:
         if key.name not in LINE_ENDS:
             return None
         meaning = rules.read(sighting.typed if self.garbled else self.line)
-        self.chosen = next((option for option in sighting.options if option.key == self.line.strip().lower()), None)
+        typed = self.line.strip()
+        self.chosen = next((option for option in sighting.options if option.key in (typed, typed.lower())), None)
         if meaning is None:
             self.line, self.garbled = "", False
         return meaning

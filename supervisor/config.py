@@ -86,6 +86,8 @@ def _bad_expressions(config: Config) -> Iterator[tuple[str, str]]:
     expressions |= {f"secrets.patterns[{index}]": pattern for index, pattern in enumerate(config.secrets.patterns)}
     for index, rule in enumerate(config.policy.rules):
         expressions |= {f"policy.rules[{index}].text[{number}]": text for number, text in enumerate(rule.text)}
+    same = (index for index, pattern in enumerate(config.patterns) if pattern.allow == pattern.deny)
+    yield from ((f"patterns[{index}].allow", "it is also the answer that denies") for index in same)
     for key, expression in expressions.items():
         try:
             if compile_linear(expression).search(""):

@@ -12,6 +12,8 @@ from supervisor.state import Prompt, Session
 
 Named = TypeVar("Named", Session, Prompt)
 
+_BY_NAME = "WHERE name = ? ORDER BY status = 'running' DESC, seq DESC LIMIT 1"
+
 
 def open_to_write(path: Path, timeout: float = 10.0) -> Journal:
     journal = Journal.open(path, write=True, projection=tables.Tables(), timeout=timeout)
@@ -32,13 +34,13 @@ def open_to_read(path: Path) -> Journal:
 
 
 def find_session(journal: Journal, name: str) -> Session:
-    """By `last`, by id, by name (the latest of that name) or by a unique prefix of its id."""
+    """By `last`, by id, by name (a running one, else the latest) or by a unique prefix of its id."""
     db, name = journal.db, storable(name)
     if name == "last":
         found = list(tables.select(db, Session, "ORDER BY seq DESC LIMIT 1"))
     else:
         found = list(tables.select(db, Session, "WHERE id = ?", name))
-        found = found or list(tables.select(db, Session, "WHERE name = ? ORDER BY seq DESC LIMIT 1", name))
+        found = found or list(tables.select(db, Session, _BY_NAME, name))
     return found[0] if found else _by_prefix(journal, Session, "session", name)
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 from journal import records
 from journal.content import unpack_reads
@@ -10,6 +11,8 @@ from journal.errors import InputError
 from journal.records import Entry
 from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
+from supervisor.comparing import squeezed
+from supervisor.detection import SETTLE
 from supervisor.state import KERNEL, Prompt, Session
 from supervisor.terminal.asciicast import Event
 from supervisor.terminal.screen import Screen
@@ -81,6 +84,21 @@ def screens(transcript: Iterator[Event], times: Sequence[float]) -> Iterator[tup
     screen.feed("".join(undrawn))
     for at in reversed(wanted):
         yield (last if at == math.inf else at), screen
+
+
+def appearances(transcript: Iterator[Event], text: str) -> Iterator[tuple[float, Screen]]:
+    """The screen at each pause in the output where it shows the text once more than before, in any case or wrapping."""
+    screen, wanted, before = Screen(*size(next(transcript)), scrollback=0), squeezed(text).casefold(), 0
+    for event, following in pairwise(chain(transcript, [Event(math.inf, "o", "")])):
+        if event.code == "r":
+            screen.resize(*reversed(size(event)))
+        else:
+            screen.feed(event.data)
+        if following.at - event.at >= SETTLE:
+            count = squeezed("".join(screen.display)).casefold().count(wanted)
+            if count > before:
+                yield event.at, screen
+            before = count
 
 
 def screen_at_prompt(journal: Journal, session: Session, prompt: Prompt) -> Screen:

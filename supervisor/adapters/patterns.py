@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import msgspec
 
@@ -10,12 +11,18 @@ from supervisor.adapters.sighting import LineKeys, Option, Sighting
 from supervisor.adapters.view import View
 from supervisor.terminal.secrets import compile_linear
 
+_Answer = Annotated[
+    str, msgspec.Meta(pattern=r"^[^\s\x00-\x1f\x7f-\x9f](?:[^\x00-\x1f\x7f-\x9f]*\S)?\Z", max_length=200)
+]
+
 
 class Pattern(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     expression: str
     description: str = ""
     sensitive: bool = False
+    allow: _Answer | None = None  # the one answer that goes ahead; without it, the question takes y or n
+    deny: _Answer = "no"  # what is typed to refuse, where `allow` is given
 
 
 class Patterns:
@@ -39,6 +46,13 @@ class Patterns:
             line=text,
             patience=generic.SURE,
         )
+        if pattern.allow and not pattern.sensitive and isinstance(sighting.keys, LineKeys):
+            word = pattern.allow
+            sighting = replace(
+                sighting,
+                keys=LineKeys(lambda answer: "once" if answer.strip() == word else "deny", clear=sighting.keys.clear),
+                options=(Option(word, "once", word), Option(pattern.deny, "deny", pattern.deny)),
+            )
         return replace(
             sighting,
             type="credential" if pattern.sensitive else sighting.type,

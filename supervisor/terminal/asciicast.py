@@ -153,6 +153,7 @@ def write_cast(
     *,
     timestamp: float | None = None,
     title: str | None = None,
+    command: str | None = None,
 ) -> None:
     """Writes v2, which every player takes. It is pure ASCII, so printing it cannot steer a terminal."""
     header: dict[str, object] = {"version": 2, "width": columns, "height": rows}
@@ -160,6 +161,8 @@ def write_cast(
         header["timestamp"] = int(timestamp)
     if title is not None:
         header["title"] = title
+    if command is not None:
+        header["command"] = command
     out.write(json.dumps(header) + "\n")
     for at, code, data in events:
         out.write(f"[{at:.6f}, {json.dumps(code)}, {json.dumps(data)}]\n")

@@ -127,3 +127,18 @@ def test_a_mistake_in_the_configuration_is_named(cli, tmp_path, text, cause):
     result = cli("detect", "--config", config, THREE, check=False)
     assert result.returncode == 2
     assert cause in result.stderr
+
+
+def test_screen_finds_when_a_text_appeared(cli):
+    cast = cast_text("building\r\n", 2, "Type DEP", "LOY: ", 3, "x\r\n", 1, "Type DEPLOY: ")
+    assert [found["at"] for found in cli("screen", "-", "--find", "type deploy", "--json", input=cast).json] == [
+        2.1,
+        6.1,
+    ]
+    assert cli("screen", "-", "--find", "absent", input=cast, check=False).returncode == 1
+
+
+def test_an_exported_cast_remembers_its_adapter(cli):
+    cli("import", "--adapter", "claude", TESTDATA / "corpus/claude/shell-denied.cast")
+    cast = cli("export", "--format", "cast", "last").stdout
+    assert [prompt["command"] for prompt in cli("detect", "--json", "-", input=cast).json] == ["touch denied.txt"]

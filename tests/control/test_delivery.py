@@ -175,3 +175,23 @@ def test_a_line_that_the_agent_did_not_live_to_take_is_not_reported_as_sent(live
     live.shows("ready")
     result = cli("send", "last", "hello", check=False)
     assert (result.returncode, "ended before the line was entered" in result.stderr) == (1, True)
+
+
+def test_a_pattern_says_which_word_allows(live, cli):
+    config = "[[patterns]]\nname = 'deploy'\nexpression = 'to go on: $'\nallow = 'DEPLOY'\n"
+    live.shell('for n in 1 2 3; do read -p "Type DEPLOY $n to go on: " a; echo got $n $a; done; sleep 60', config)
+    for number, answer in enumerate((["allow"], ["deny"], ["--text", "y"]), 1):
+        cli("decide", live.waiting(number).id, *answer)
+    assert [line for line in cli("screen", "last").stdout.splitlines() if line.startswith("got")] == [
+        "got 1 DEPLOY",
+        "got 2 no",
+        "got 3 y",
+    ]
+    assert [prompt.outcome for prompt in live.prompts()] == ["allowed", "denied", "denied"]
+
+
+def test_a_name_means_the_running_session_and_stop_goes_on_after_a_failure(live, cli):
+    cli("run", "--detach", "--name", "api", "--", "sleep", "60")
+    cli("run", "--name", "api", "--", "true")
+    assert cli("stop", "last", "api", check=False).returncode == 1
+    assert [session["exit_code"] for session in cli("sessions", "--json").json] == [143, 0]

@@ -30,9 +30,9 @@ EXPECTED = {
     "serve": ("Open that address", "\x03"),
     "prompts": ("rm -rf build", ""),
     "policy try": ("allow", ""),
-    "verify evidence": ("a bundle of 1 whole session", ""),
+    "verify evidence": ("rm -rf build", ""),
     "replay": ("the same 1 prompt", ""),
-    "screen": ("❯", ""),
+    "screen": ("rm -rf build", ""),
     "detect": ("rm -rf build", ""),
 }
 

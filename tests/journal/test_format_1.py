@@ -52,3 +52,10 @@ def test_a_new_journal_has_the_same_tables_and_triggers(journal_path, tmp_path):
 def test_it_takes_new_sessions(cli):
     cli("run", "--", "true")
     assert cli("verify", *PROOF, "--json").json[0]["records"] > 156
+
+
+def test_its_bundle_can_be_read(cli, tmp_path):
+    [prompt] = cli("verify", FORMAT_1 / "bundle.jsonl", "--prompts", "--json").json[0]["prompts"]
+    assert prompt == cli("prompts", "shell-denied", "--json").json[0]
+    (altered := tmp_path / "altered").write_text((FORMAT_1 / "bundle.jsonl").read_text()[:-20])
+    assert "touch" not in cli("verify", altered, "--prompts", check=False).stdout

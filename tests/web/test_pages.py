@@ -195,3 +195,4 @@ def test_verification_says_how_far_it_went_and_what_it_found(visit, journal_path
         db.executescript("UPDATE prompts SET outcome = 'denied'")
     monkeypatch.setattr(Verifier, "latest", lambda self: check(journal_path))
     assert re.search("Verification failed.*table prompts disagrees", text_of(visitor.page("/")))
+    assert all("did not verify" in visitor.page(path) for path in ("/journal/-/prompts", "/journal/sessions"))

@@ -1,31 +1,61 @@
 """Lays text out in columns. rich's tables would take a third of a second for 200 rows."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import zip_longest
 
-GAP = "  "
-_NARROWEST = 4
+Paint = Callable[[int, int, str], str]  # given a row (0 for the headings), a column and part of that cell
+
+_GAP, _INDENT = "  ", "    "
+_LONGEST_WORD, _LAST_COLUMN = 20, 30
 
 
-def lay_out(rows: Sequence[Sequence[str]], room: int | None, unbroken: Collection[int]) -> Iterator[list[list[str]]]:
-    """Each row as its lines of padded cells. Cells wrap to fit in `room`, short of the columns in `unbroken`."""
-    widths = [max(map(_width, "\n".join(column).split("\n"))) for column in zip(*rows, strict=True)]
-    if room is not None:
-        widths = _narrowed(widths, room - len(GAP) * (len(widths) - 1), unbroken)
-    for row in rows:
-        lines = zip_longest(*map(_wrapped, row, widths), fillvalue="")
-        yield [[cell + " " * (size - _width(cell)) for cell, size in zip(line, widths, strict=True)] for line in lines]
+def lay_out(rows: Sequence[Sequence[str]], room: int | None, unbroken: Collection[int], paint: Paint) -> Iterator[str]:
+    """Cells wrap to fit in `room`. If that is not enough, the last goes below the others; or else each does."""
+    columns = list(zip(*rows, strict=True))
+    widest = [max(map(_width, "\n".join(column).split("\n"))) for column in columns]
+    if room is None or _total(widest) <= room:
+        return _table(rows, widest, paint)
+    words = (max(map(_width, " ".join(column).split()), default=1) for column in columns)
+    least = [widest[index] if index in unbroken else min(word, _LONGEST_WORD) for index, word in enumerate(words)]
+    ends_in_text = any(not cell.replace(".", "").isdigit() for cell in columns[-1][1:])
+    if ends_in_text:
+        least[-1] = min(widest[-1], _LAST_COLUMN)
+    if _total(least) <= room:
+        return _table(rows, _fitted(widest, least, room), paint)
+    if ends_in_text and len(columns) > 1 and _total(least[:-1]) <= room:
+        return _table(rows, _fitted(widest[:-1], least[:-1], room), paint, below=max(room - len(_INDENT), 2))
+    return _list(rows, room, paint)
 
 
-def _narrowed(widths: list[int], room: int, unbroken: Collection[int]) -> list[int]:
+def _total(widths: Sequence[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
+
+
+def _fitted(widest: Sequence[int], least: Sequence[int], room: int) -> list[int]:
     """The widest columns give way first."""
-    for most in range(min(max(widths), room), _NARROWEST, -1):
-        if sum(size if index in unbroken else min(size, most) for index, size in enumerate(widths)) <= room:
-            break
-    else:
-        most = _NARROWEST
-    return [size if index in unbroken else min(size, most) for index, size in enumerate(widths)]
+    choices = ([max(min(w, most), n) for w, n in zip(widest, least, strict=True)] for most in range(room, -1, -1))
+    return next(widths for widths in choices if _total(widths) <= room)
+
+
+def _table(rows: Sequence[Sequence[str]], widths: Sequence[int], paint: Paint, below: int = 0) -> Iterator[str]:
+    for y, row in enumerate(rows):
+        for line in zip_longest(*map(_wrapped, row, widths), fillvalue=""):
+            padded = (paint(y, x, cell) + " " * (widths[x] - _width(cell)) for x, cell in enumerate(line))
+            yield _GAP.join(padded).rstrip(" ")
+        if below and row[-1]:
+            yield from (_INDENT + paint(y, len(widths), line) for line in _wrapped(row[-1], below))
+
+
+def _list(rows: Sequence[Sequence[str]], room: int, paint: Paint) -> Iterator[str]:
+    headings = rows[0]
+    left = min(max(map(_width, headings)), max(room // 2, 2))
+    widths = left, max(room - left - len(_GAP), 2)
+    for y, row in enumerate(rows[1:], 1):
+        yield from [""] * (y > 1)
+        for x, pair in enumerate(zip(headings, row, strict=True)):
+            for heading, text in zip_longest(*map(_wrapped, pair, widths), fillvalue="") if pair[1] else ():
+                yield (paint(0, x, heading) + " " * (left - _width(heading)) + _GAP + paint(y, x, text)).rstrip(" ")
 
 
 def _wrapped(text: str, size: int) -> list[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from journal.errors import JournalError
 from journal.store import Journal
 from supervisor import tables
 from supervisor.control import protocol
@@ -42,11 +43,12 @@ def pending(as_json: bool, journal_path: Path) -> None:
     """List the prompts that wait for an answer, the riskiest and then the oldest first."""
     with reading(journal_path) as journal:
         waiting = sorted(_waiting(journal), key=lambda pair: (_RISK_ORDER.index(pair[0].risk), pair[0].asked))
+        names = {prompt.session: output.name_of(find_session(journal, prompt.session)) for prompt, _ in waiting}
     if as_json:
         output.print_json(prompt_json(prompt) | _live_json(card) for prompt, card in waiting)
         return
     headings = ("id", "session", "agent", "waiting", "risk", "policy", "asked")
-    output.print_table(headings, (_row(*pair) for pair in waiting), "Nothing is waiting.")
+    output.print_table(headings, (_row(p, card, names[p.session]) for p, card in waiting), "Nothing is waiting.")
 
 
 def _live_json(card: Card | None) -> Json:
@@ -57,7 +59,7 @@ def _live_json(card: Card | None) -> Json:
     }
 
 
-def _row(prompt: Prompt, card: Card | None) -> tuple[object, ...]:
+def _row(prompt: Prompt, card: Card | None, session: str) -> tuple[object, ...]:
     lines = [output.what_was_asked(prompt)]
     if card:
         if prompt.command is None and not prompt.tool:
@@ -65,10 +67,10 @@ def _row(prompt: Prompt, card: Card | None) -> tuple[object, ...]:
         lines += [f"  {name}: {value}" for name, value in card.arguments]
         if card.cannot_allow:
             lines += [f"  {number}. {label}" for number, (label, _) in enumerate(card.options, 1)]
-    risk = f"{prompt.risk} ({prompt.reasons})" if prompt.reasons else prompt.risk
-    short, age = slice(output.SHORT_ID), card and f"{card.age:.0f}s"
+    risk = f"{prompt.risk} ({prompt.reasons.replace(' ', ', ')})" if prompt.reasons else prompt.risk
+    age = card and f"{card.age:.0f}s"
     why = card.policy_reason if card else prompt.policy_reason
-    return prompt.id[short], prompt.session[short], prompt.adapter, age, risk, why, "\n".join(lines)
+    return prompt.id[: output.SHORT_ID], session, prompt.adapter, age, risk, why, "\n".join(lines)
 
 
 @click.command()
@@ -143,6 +145,14 @@ def attach(session: str, journal_path: Path) -> None:
 @options.journal
 def stop(sessions: list[str], grace: float, journal_path: Path) -> None:
     """End an agent and its whole process group: gently, and then firmly."""
+    failures = []
     for session in sessions:
-        with _connect(journal_path, session) as connection:
-            connection.stop(grace)
+        try:
+            with _connect(journal_path, session) as connection:
+                connection.stop(grace)
+        except JournalError as error:  # the others must still be stopped
+            failures.append(error)
+    for failure in failures[:-1]:
+        output.say(f"agent-journal: {failure}")
+    if failures:
+        raise failures[-1]

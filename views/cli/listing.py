@@ -2,18 +2,19 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
+import msgspec
 
 from journal.errors import NoJournal
 from journal.store import Journal
 from supervisor.calls import Finding
-from supervisor.opening import open_to_read
-from supervisor.state import Prompt, Session
+from supervisor.opening import find_session, open_to_read
+from supervisor.state import Session
 from views.cli import completion, options, output
 from views.cli.filtering import filtered, with_sessions
 from views.cli.output import SHORT_ID, local_time
@@ -99,20 +100,7 @@ def prompts(names: list[str], filters: Filters, limit: int | None, as_json: bool
         if as_json:
             output.print_json(map(prompt_json, found))
             return
-        headings = ("id", "time", "agent", "risk", "outcome", "by", "asked")
-        output.print_table(headings, map(_prompt_row, found), "No prompts.")
-
-
-def _prompt_row(prompt: Prompt) -> tuple[object, ...]:
-    return (
-        prompt.id[:SHORT_ID],
-        local_time(prompt.asked),
-        prompt.adapter,
-        prompt.risk,
-        output.outcome_of(prompt),
-        output.decider_of(prompt),
-        output.what_was_asked(prompt),
-    )
+        output.print_prompts(found, cache(lambda id: output.name_of(find_session(journal, id))))
 
 
 def _view_command(name: str, view: str, description: str) -> click.Command:
@@ -126,7 +114,7 @@ def _view_command(name: str, view: str, description: str) -> click.Command:
             if as_json:
                 output.print_json(dict(zip(columns, row, strict=True)) for row in cursor)
                 return
-            rows = (list(map(_cell, row)) for row in _at_most(cursor, limit))
+            rows = (list(map(_cell, columns, row)) for row in _at_most(cursor, limit))
             output.print_table([column.replace("_", " ") for column in columns], rows, "Nothing to list.")
 
     return command
@@ -157,10 +145,27 @@ def _call_row(call: dict[str, str]) -> tuple[object, ...]:
     return local_time(call["time"]), call["session"][:SHORT_ID], *facts, request
 
 
-def _cell(value: object) -> object:
+def _cell(column: str, value: object) -> object:
+    if column in ("same_session", "inferred"):
+        return "yes" if value else "no"
+    if column == "text" and isinstance(value, str):
+        return _gist_of_policy(value)
     if isinstance(value, str) and re.fullmatch(r"[0-9a-f]{16}|[0-9a-f]{64}", value):
         return value[:SHORT_ID]
     return local_time(value) if isinstance(value, str) and re.fullmatch(r"[\d-]{10}T[\d:.]{15}Z", value) else value
+
+
+def _gist_of_policy(text: str) -> str:
+    try:
+        policy = msgspec.json.decode(text)
+        return "; ".join(
+            [
+                *(f"{rule['action']} {rule['name']}" for rule in policy.get("rules", ())),
+                f"else {policy.get('default', 'ask')}",
+            ]
+        )
+    except (msgspec.DecodeError, AttributeError, KeyError, TypeError):
+        return text
 
 
 tools = _view_command("tools", "tool_calls", "List the MCP tools that were asked for, with how often each was allowed.")
@@ -169,5 +174,7 @@ grants = _view_command("grants", "lasting_grants", "List the answers that also c
 retried = _view_command("retried", "denied_then_allowed", "List what was denied, and later asked again and allowed.")
 oversight = _view_command("oversight", "oversight", "Show how each person and rule decided, and how fast.")
 gaps = _view_command("gaps", "gaps", "List where the record may be incomplete.")
-policies = _view_command("policies", "policies", "List the policies that have been in force, with their text.")
+policies = _view_command(
+    "policies", "policies", "List the policies that have been in force. With --json, with their whole text."
+)
 events = _view_command("events", "events", "List stops, refusals, faults, erasures, exports and sign-offs.")

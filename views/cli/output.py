@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from supervisor.state import Prompt
+from supervisor.state import Prompt, Session
 from views.cli import columns
 from views.cli.redaction import without_passwords
 from views.shapes import json_line
@@ -25,7 +25,7 @@ _COLOURS = {
     **dict.fromkeys(("denied", "deny", "interrupted", "high"), "red"),
     **dict.fromkeys(("open", "ask", "unobserved"), "yellow"),
 }
-_UNBROKEN = ("id", "session", "time", "started")
+_UNBROKEN = ("id", "time", "started")
 _PROGRESS_AFTER = 0.7
 
 
@@ -51,24 +51,24 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
         return
     on_terminal = sys.stdout.isatty()
     unbroken = [index for index, heading in enumerate(headings) if heading in _UNBROKEN]
-    head, *body = columns.lay_out([headings, *cells], _terminal_width() if on_terminal else None, unbroken)
-    lines = [click.style(columns.GAP.join(line).rstrip(), bold=True) for line in head]
-    for row, row_lines in zip(cells, body, strict=True):
-        colours = [*(_COLOURS.get(cell.partition(" ")[0]) for cell in row[:-1]), None]
-        lines += [columns.GAP.join(map(_coloured, line, colours)).rstrip() for line in row_lines]
-    click.echo(
-        "\n".join(lines), color=on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
+    in_colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    def paint(row: int, column: int, text: str) -> str:
+        if not (in_colour and text):
+            return text
+        if row == 0:
+            return click.style(text, bold=True)
+        colour = _COLOURS.get(cells[row - 1][column].partition(" ")[0])
+        return click.style(text, fg=colour) if colour and column < len(headings) - 1 else text
+
+    lines = columns.lay_out([headings, *cells], _terminal_width() if on_terminal else None, unbroken, paint)
+    click.echo("\n".join(lines))
 
 
 def _terminal_width() -> int:
     from shutil import get_terminal_size
 
     return get_terminal_size().columns
-
-
-def _coloured(text: str, colour: str | None) -> str:
-    return click.style(text, fg=colour) if colour else text
 
 
 def local_time(utc: str | None) -> str:
@@ -86,6 +86,10 @@ def what_was_asked(prompt: Prompt) -> str:
     return prompt.summary or f"({'sensitive' if prompt.sensitive else 'content not kept'}: {kind_of(prompt)})"
 
 
+def name_of(session: Session) -> str:
+    return session.name or session.id[:SHORT_ID]
+
+
 def kind_of(prompt: Prompt) -> str:
     return prompt.subject if prompt.subject != "other" else prompt.type
 
@@ -93,6 +97,23 @@ def kind_of(prompt: Prompt) -> str:
 def outcome_of(prompt: Prompt) -> str:
     doubt = f", delivery {prompt.delivery}" if prompt.delivery in ("failed", "uncertain") else ""
     return prompt.outcome + " (lasting)" * prompt.lasting + doubt
+
+
+def print_prompts(prompts: Iterable[Prompt], session_named: Callable[[str], str]) -> None:
+    rows = (
+        (
+            p.id[:SHORT_ID],
+            local_time(p.asked),
+            session_named(p.session),
+            p.adapter,
+            p.risk,
+            outcome_of(p),
+            decider_of(p),
+            what_was_asked(p),
+        )
+        for p in prompts
+    )
+    print_table(("id", "time", "session", "agent", "risk", "outcome", "by", "asked"), rows, "No prompts.")
 
 
 def decider_of(prompt: Prompt) -> str | None:

@@ -38,7 +38,9 @@ def _open_all(names: Sequence[str], adapter: str | None) -> list[Recording]:
                 recordings.append(open_recording(name))
             except InputError as error:
                 refused += 1
-                output.say(f"agent-journal: {error}")
+                bare = name.replace("-", "").isalnum() and not Path(name).exists()
+                hint = "; for a session, `export --format cast` makes a recording" * bare
+                output.say(f"agent-journal: {error}{hint}")
             advance(1)
     if refused:
         sys.exit(2)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from journal.errors import InputError
+from journal.errors import InputError, JournalError
 from supervisor import tables, transcript
 from supervisor.config import load_config
 from supervisor.importing import play
@@ -23,20 +23,36 @@ from views.text import visible
 @click.command()
 @click.argument("source", metavar="FILE|SESSION", shell_complete=completion.files_or_sessions)
 @click.option("--at", "times", type=float, multiple=True, metavar="SECONDS", help="When; by default at the end.")
+@click.option("--find", metavar="TEXT", help="Show it each time that this text appears, with the time.")
 @options.as_json
 @options.journal_and_config
-def screen(source: str, times: list[float], as_json: bool, journal_path: Path, config_path: Path | None) -> None:
+def screen(
+    source: str, times: list[float], find: str | None, as_json: bool, journal_path: Path, config_path: Path | None
+) -> None:
     """Show the masked screen of a recording or a session, after all output up to a time."""
     if any(not 0 <= at < math.inf for at in times):
         raise click.BadParameter("must be a number of seconds, from 0", param_hint="--at")
+    if find is not None:
+        if times or not find.strip():
+            raise click.UsageError("--find takes some text, and no --at")
+        at = None
+        for at, appeared in transcript.appearances(_events(source, journal_path, config_path), find):
+            _show(at, appeared.display, as_json, titled=True)
+        if at is None:
+            raise JournalError(f"the screen never rested with {find!r} on it")
+        return
     wanted = times or [math.inf]
     screens = transcript.screens(_events(source, journal_path, config_path), wanted)
     shown = dict(zip(sorted(wanted), ((at, found.display) for at, found in screens), strict=True))
     for at, rows in map(shown.__getitem__, wanted):
-        if as_json:
-            output.print_json([{"at": at, "rows": rows}])
-        else:
-            click.echo(f"--- {at:g}s\n" * (len(wanted) > 1) + visible("\n".join(rows).replace("\xa0", " ").rstrip()))
+        _show(at, rows, as_json, titled=len(wanted) > 1)
+
+
+def _show(at: float, rows: list[str], as_json: bool, titled: bool) -> None:
+    if as_json:
+        output.print_json([{"at": at, "rows": rows}])
+    else:
+        click.echo(f"--- {at:.12g}s\n" * titled + visible("\n".join(rows).replace("\xa0", " ").rstrip()))
 
 
 def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterator[Event]:
@@ -56,6 +72,8 @@ def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterat
 @options.journal
 def replay(names: list[str], everything: bool, as_json: bool, journal_path: Path) -> None:
     """Detect prompts again from the stored output, and compare. Exits 1 on a difference.
+
+    It uses the patterns that the session ran with. To try today's, export a cast and run `detect` on it.
 
     For an agent written in Python, it builds each model request again and compares the digests.
 

@@ -6,15 +6,17 @@ from pathlib import Path
 
 import click
 
-from journal.bundle_check import BundleReport, verify_bundle
+from journal.bundle_check import BundleReport, Reader, verify_bundle
 from journal.errors import InputError, JournalError
 from journal.signing import Checkpoint, Signer
 from journal.store import Journal
 from journal.verify import Report
 from journal.verify import verify as verify_journal
 from supervisor import places
+from supervisor.state import State
 from supervisor.table_check import table_problems
 from views.cli import options, output
+from views.shapes import prompt_json
 from views.text import one_line
 
 _MAX_NOTE = 1 << 16
@@ -27,10 +29,22 @@ _MAX_NOTE = 1 << 16
 @click.option("--archive", metavar="URL", help="Check that the journal extends what this archive holds of it.")
 @click.option("--checkpoint", "note", type=click.Path(allow_dash=True), help="An earlier checkpoint, kept elsewhere.")
 @click.option("--key", "verifier", metavar="VKEY", help="The verifier key, or a file that holds it.")
+@click.option(
+    "--prompts",
+    "with_prompts",
+    is_flag=True,
+    help="If the BUNDLE is intact, list what was asked in it and who answered.",
+)
 @options.as_json
 @options.journal
 def verify(
-    what: str | None, archive: str | None, note: str | None, verifier: str | None, as_json: bool, journal_path: Path
+    what: str | None,
+    archive: str | None,
+    note: str | None,
+    verifier: str | None,
+    with_prompts: bool,
+    as_json: bool,
+    journal_path: Path,
 ) -> None:
     """Check that nothing in the journal, an evidence BUNDLE or a team's archive was altered. Exits 1 if anything was.
 
@@ -39,11 +53,14 @@ def verify(
     whole_archive = what is not None and what.startswith(("postgresql://", "postgres://"))
     if (archive is not None and (what or note or verifier)) or (whole_archive and (note or verifier)):
         raise click.UsageError("an archive brings its own checkpoints and keys, and is checked by itself")
+    if with_prompts and (what is None or whole_archive):
+        raise click.UsageError("--prompts is for a bundle; for a journal, use `agent-journal prompts`")
     if what and whole_archive:
         sys.exit(_verify_archive(what, as_json))
-    if verifier and ("+" not in verifier or not verifier.startswith("agent-journal/")) and os.path.isfile(verifier):
+    if verifier and ("+" not in verifier or os.path.isfile(verifier)):
         verifier = _read(verifier)
     note = note and _read(note)
+    state = State()
     report: Report | BundleReport
     if what is None:
         with Journal.open(journal_path) as journal:
@@ -51,9 +68,11 @@ def verify(
                 note, verifier = _archived_checkpoint(archive, journal)
             report, origin = check_journal(journal, note, verifier), journal.origin
     else:
-        report = _check_bundle(what, note, verifier)
+        report = _check_bundle(what, note, verifier, state.apply if with_prompts else None)
+    prompts = [] if report.problems else list(state.prompts.values())
     if as_json:
-        output.print_json([{"ok": not report.problems, **asdict(report)}])
+        listed = {"prompts": list(map(prompt_json, prompts))} if with_prompts else {}
+        output.print_json([{"ok": not report.problems, **asdict(report), **listed}])
     elif report.problems:
         print_problems(report.problems)
     else:
@@ -65,6 +84,9 @@ def verify(
             click.echo(f"It extends the {output.count(Checkpoint.parse(note).size, 'record')} that the archive holds.")
         elif note:
             click.echo("It extends the given checkpoint.")
+        if with_prompts:
+            click.echo()
+            output.print_prompts(prompts, lambda id: output.name_of(state.sessions[id]))
     sys.exit(int(bool(report.problems)))
 
 
@@ -137,10 +159,10 @@ def _describe_journal(report: Report, origin: str, key_given: bool) -> None:
         output.say(f"Signed by a key that is not yours, so check it with its owner: {other}")
 
 
-def _check_bundle(name: str, note: str | None, verifier: str | None) -> BundleReport:
+def _check_bundle(name: str, note: str | None, verifier: str | None, reader: Reader | None) -> BundleReport:
     try:
         with click.open_file(name, "rb") as file:
-            return verify_bundle(file, checkpoint=note, key=verifier)
+            return verify_bundle(file, checkpoint=note, key=verifier, reader=reader)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from error
 
@@ -157,15 +179,15 @@ def _describe_bundle(report: BundleReport, key_given: bool) -> None:
         lines.append(f"  and {unlisted:,} more")
     if report.running:
         lines.append(f"{count(report.running, 'session')} had no recorded end when the bundle was made.")
-    content = f"that of {count(report.contents, 'record')}" if report.content else "not included"
+    content = "included" if report.content else "not included"
     if key_given or report.key == _own_key(report.origin):
         whose = "the given key" if key_given else "your own key"
     else:
         whose = "a key that only the bundle vouches for; get it from the journal's owner and give it as --key"
     lines += [
-        f"Made {output.local_time(report.created)} from {report.origin}, then of {count(report.size, 'record')}.",
+        f"Made {output.local_time(report.created)} from {report.origin}, which had {count(report.size, 'record')}.",
         f"Selection: {report.selection}.",
-        f"Policy texts: {report.policies:,}. Other content: {content}. Erasures: {report.erasures:,}.",
+        f"Commands and transcripts: {content}. Erasures: {report.erasures:,}.",
         f"Signed by {whose}: {report.key}",
     ]
     click.echo("\n".join(map(one_line, lines)))

@@ -44,6 +44,7 @@ def write_session_cast(journal: Journal, filters: Filters, out: TextIO) -> None:
         heapq.merge(output, markers, key=attrgetter("at")),
         timestamp=datetime.fromisoformat(session.started).timestamp(),
         title=session.name and one_line(session.name),
+        command=None if session.adapter == "generic" else session.adapter,  # so that `detect` chooses that adapter
     )
 
 

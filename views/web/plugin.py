@@ -51,8 +51,12 @@ def prepare_jinja2_environment(env: Environment, datasette: Any) -> None:
 
 
 @hookimpl  # type: ignore[untyped-decorator]
-def extra_template_vars(datasette: Any) -> dict[str, bool]:
-    return {"several_journals": len(datasette.journals) > 1} if _is_ours(datasette) else {}
+def extra_template_vars(datasette: Any) -> dict[str, object]:
+    if not _is_ours(datasette):
+        return {}
+    checks = {each.name: each.verifier.latest() for each in datasette.journals}
+    failed = [name for name, check in checks.items() if check and (check.problems or check.failure)]
+    return {"several_journals": len(checks) > 1, "failed_journals": failed}
 
 
 @hookimpl  # type: ignore[untyped-decorator]
