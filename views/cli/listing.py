@@ -18,6 +18,7 @@ from supervisor.state import Session
 from views.cli import completion, options, output
 from views.cli.filtering import filtered, with_sessions
 from views.cli.output import SHORT_ID, local_time
+from views.cli.redaction import without_passwords
 from views.filters import Filters
 from views.shapes import prompt_json, session_json
 
@@ -34,7 +35,9 @@ def reading(path: Path) -> Journal:
     try:
         return open_to_read(path)
     except NoJournal:
-        output.say(f"There is no journal at {path} yet. Start one with `agent-journal run -- AGENT`.")
+        output.say(
+            f"There is no journal at {without_passwords(str(path))} yet. Start one with `agent-journal run -- AGENT`."
+        )
         sys.exit(0)
 
 

@@ -12,7 +12,6 @@ import click
 
 from supervisor.state import Prompt, Session
 from views.cli import columns
-from views.cli.redaction import without_passwords
 from views.shapes import json_line
 from views.text import visible
 
@@ -30,7 +29,7 @@ _PROGRESS_AFTER = 0.7
 
 
 def say(message: str) -> None:
-    click.echo(visible(without_passwords(message)), err=True)
+    click.echo(visible(message), err=True)
 
 
 def count(number: int, noun: str) -> str:

@@ -16,6 +16,7 @@ from supervisor.state import Prompt, State
 from supervisor.terminal.asciicast import Recording
 from views.cli import options, output
 from views.cli.native_logs import import_logs, sort_files
+from views.cli.redaction import without_passwords
 from views.shapes import prompt_json, session_json
 
 _files = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
@@ -40,7 +41,7 @@ def _open_all(names: Sequence[str], adapter: str | None) -> list[Recording]:
                 refused += 1
                 bare = name.replace("-", "").isalnum() and not Path(name).exists()
                 hint = "; for a session, `export --format cast` makes a recording" * bare
-                output.say(f"agent-journal: {error}{hint}")
+                output.say(f"agent-journal: {without_passwords(str(error))}{hint}")
             advance(1)
     if refused:
         sys.exit(2)
