@@ -28,6 +28,7 @@ def team() -> None:
         paths = [folder / f"dev{number}.db" for number in range(JOURNALS)]
         for path in paths:
             history.make(path, RECORDS, path.stem)
+        run("key")
         run("archive", "init", url := server.url(server.new_database()))
         with psycopg.connect(url, autocommit=True, options="-c search_path=agent_journal") as db:
 
