@@ -153,6 +153,9 @@ class Detector:
     def answer(self, at: float) -> None:
         self.advance(at)
         if self.current:
+            shown, same = self.peek()
+            if shown and same:  # it may have been repainted on another row since the last reading
+                self.current.sighting = replace(self.current.sighting, anchor=shown.anchor)
             self.current.answered, self.current.linefeeds, self.current.stuck = at, self.screen.linefeeds, False
             self.current.missing, self.current.typed_ahead, self.typed_ahead = None, False, False
             self._watch(self.current)

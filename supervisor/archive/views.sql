@@ -9,7 +9,8 @@ CREATE VIEW prompts AS
 SELECT
     p.journal, s.host, s.username, s.shipped_by, p.id, p.asked,
     coalesce(
-        nullif(c.fields->>'command', ''), p.server || '/' || p.tool, nullif(c.fields->>'target', ''), c.fields->>'summary'
+        nullif(c.fields->>'command', ''), p.server || '/' || p.tool, nullif(c.fields->>'target', ''),
+        c.fields->>'summary'
     ) AS request,
     p.outcome, p.risk, p.decided_by, p.actor, p.rule, s.adapter, p.session, p.type, p.subject,
     c.fields->>'summary' AS summary, c.fields->>'command' AS command, p.partial, c.fields->>'target' AS target,
@@ -49,7 +50,8 @@ CREATE VIEW coverage AS
 SELECT
     c.journal, c.host, c.username, c.shipped_by, c.time, c.finding, c.risk, c.request,
     CASE WHEN c.differs THEN p.request END AS shown, p.outcome AS answer,
-    coalesce(p.actor, p.rule, c.decided_by) AS decided_by, c.ran, c.mode, c.via AS reported_by, c.session, p.id AS prompt,
+    coalesce(p.actor, p.rule, c.decided_by) AS decided_by, c.ran, c.mode, c.via AS reported_by, c.session,
+    p.id AS prompt,
     c.id AS call
 FROM calls c LEFT JOIN prompts p ON p.journal = c.journal AND p.id = coalesce(c.prompt, CASE
     WHEN c.watched AND NOT c.ran THEN (
@@ -104,11 +106,13 @@ FROM prompts p JOIN _sessions s ON s.journal = p.journal AND s.id = p.session WH
 
 CREATE VIEW denied_then_allowed AS
 SELECT
-    d.journal, d.host, d.username, d.shipped_by, d.id AS denied, d.asked AS denied_at, coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
+    d.journal, d.host, d.username, d.shipped_by, d.id AS denied, d.asked AS denied_at,
+    coalesce(d.actor, d.rule, d.decided_by) AS denied_by,
     a.id AS allowed, a.asked AS allowed_at, coalesce(a.actor, a.rule, a.decided_by) AS allowed_by,
     a.session = d.session AS same_session, d.risk, d.request
 FROM (
-    SELECT journal, host, username, shipped_by, id, asked, actor, rule, decided_by, session, risk, request, outcome, type,
+    SELECT journal, host, username, shipped_by, id, asked, actor, rule, decided_by, session, risk, request, outcome,
+    type,
         min(ARRAY[extract(epoch FROM asked), seq]) FILTER (WHERE outcome = 'allowed')
             OVER (PARTITION BY journal, request COLLATE "C" ORDER BY asked DESC) AS next_allowed
     FROM prompts WHERE request IS NOT NULL
@@ -116,7 +120,8 @@ FROM (
 WHERE d.outcome = 'denied' AND d.type = 'permission';
 
 CREATE VIEW gaps AS
-SELECT journal, host, username, shipped_by, ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt, 'its host died' AS detail
+SELECT journal, host, username, shipped_by, ended AS time, 'interrupted' AS gap, id AS session, NULL AS prompt,
+    'its host died' AS detail
 FROM sessions WHERE status = 'interrupted'
 UNION ALL
 SELECT journal, host, username, shipped_by, time, 'interrupted', session, NULL, 'it died, and was resumed'
@@ -126,20 +131,25 @@ SELECT journal, host, username, shipped_by, started, 'unverified_version', id, N
     adapter || ' ' || coalesce(agent_version, 'of an unknown version')
 FROM sessions WHERE NOT verified
 UNION ALL
-SELECT journal, host, username, shipped_by, started, 'bypass_flag', id, NULL, bypass FROM sessions WHERE bypass IS NOT NULL
+SELECT journal, host, username, shipped_by, started, 'bypass_flag', id, NULL, bypass
+FROM sessions WHERE bypass IS NOT NULL
 UNION ALL
-SELECT journal, host, username, shipped_by, decided, 'uncertain_delivery', session, id, request FROM prompts WHERE delivery = 'uncertain'
+SELECT journal, host, username, shipped_by, decided, 'uncertain_delivery', session, id, request
+FROM prompts WHERE delivery = 'uncertain'
 UNION ALL
-SELECT journal, host, username, shipped_by, asked, 'unobserved_answer', session, id, request FROM prompts WHERE outcome = 'unobserved'
+SELECT journal, host, username, shipped_by, asked, 'unobserved_answer', session, id, request
+FROM prompts WHERE outcome = 'unobserved'
 UNION ALL
 SELECT journal, host, username, shipped_by, time, kind, session, NULL, detail
 FROM events WHERE kind IN ('detector_fault', 'journal_unwritable', 'intrusion');
 
 CREATE VIEW policies AS
 SELECT
-    e.host, e.username, e.shipped_by, e.detail AS digest, count(*) AS sessions, min(e.time) AS first_used, max(e.time) AS last_used,
+    e.host, e.username, e.shipped_by, e.detail AS digest, count(*) AS sessions, min(e.time) AS first_used,
+    max(e.time) AS last_used,
     min(c.fields->>'text') AS text
-FROM events e LEFT JOIN content c USING (journal, seq) WHERE e.kind = 'policy' GROUP BY e.host, e.username, e.shipped_by, e.detail;
+FROM events e LEFT JOIN content c USING (journal, seq) WHERE e.kind = 'policy'
+GROUP BY e.host, e.username, e.shipped_by, e.detail;
 
 -- Who ships, who has gone quiet, and who was refused.
 CREATE VIEW team AS
@@ -147,6 +157,7 @@ SELECT
     j.id AS journal, j.role, s.hosts, s.usernames, s.sessions, j.size AS records, j.last_seen,
     (SELECT string_agg(DISTINCT reason, ' ') FROM flags f WHERE f.journal = j.id AND cleared IS NULL) AS flags
 FROM journals j, LATERAL (
-    SELECT string_agg(DISTINCT host, ' ') AS hosts, string_agg(DISTINCT username, ' ') AS usernames, count(*) AS sessions
+    SELECT string_agg(DISTINCT host, ' ') AS hosts, string_agg(DISTINCT username, ' ') AS usernames,
+    count(*) AS sessions
     FROM sessions WHERE journal = j.id
 ) s;

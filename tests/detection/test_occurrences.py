@@ -38,6 +38,10 @@ def test_a_question_that_is_answered_and_asked_again_soon_after_a_resize_is_new(
     assert outcomes(*steps, adapter="aider") == ["denied", "allowed"]
 
 
+def test_a_question_that_is_answered_the_moment_it_is_repainted_on_another_row_is_the_same():
+    assert outcomes(ASK, 1, Size("70x20"), "\r\n" + ASK, Keys("y\r"), 0.5, "y\r\n") == ["allowed"]
+
+
 def test_the_same_question_asked_again_is_new_with_an_equal_signature():
     entries = entries_of(cast_text(ASK, 1, Keys("y\r"), "y\r\n", ASK, 1, Keys("n\r"), "n\r\n"))
     first, second = (entry for entry in entries if isinstance(entry.record, records.Prompt))
