@@ -14,7 +14,7 @@ import msgspec
 
 from journal import merkle, records
 from journal.bundle import MAX_LINE_BYTES, VERSION, Header, Link, Manifest, RecordLine, SessionLine
-from journal.content import SALT_BYTES, salted_hash
+from journal.content import has_hash
 from journal.erasure import Absences
 from journal.errors import InputError
 from journal.records import UNDECODABLE
@@ -228,8 +228,7 @@ class _Audit:
             if record.content is not None and (is_policy or self._report.content):
                 self._absences.add(record)
             return
-        salt = line.salt or b""
-        if line.data is None or len(salt) != SALT_BYTES or salted_hash(salt, line.data) != record.content:
+        if line.data is None or not has_hash(line.salt or b"", line.data, record.content):
             self._fail(f"the content of record {record.seq} was altered")
         self._report.policies += is_policy
         self._report.contents += not is_policy

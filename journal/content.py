@@ -35,6 +35,11 @@ def salted_hash(salt: bytes, data: bytes) -> str:
     return digest.hexdigest()
 
 
+def has_hash(salt: bytes, data: bytes, expected: str | None) -> bool:
+    """With a salt of any length, bytes could move between it and the data under the same hash."""
+    return len(salt) == SALT_BYTES and salted_hash(salt, data) == expected
+
+
 def pack_reads(reads: Sequence[tuple[float, str]]) -> bytes:
     """Compress reads of a terminal, each with its time, into the content of one output record."""
     try:

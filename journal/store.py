@@ -183,6 +183,9 @@ class Journal:
             if not self._is_sealed(size):
                 self.db.execute("INSERT INTO checkpoints VALUES (?, ?, ?)", row)
 
+    def has_checkpoint(self) -> bool:
+        return self._is_sealed(0)
+
     def scrub(self, patience: float) -> bool:
         """Clear the files of deleted content. False if a reader prevented that for `patience` seconds."""
         return scrub(self._database, patience)

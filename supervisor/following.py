@@ -33,26 +33,26 @@ class Destination(Protocol):
 
 def ship_once(path: Path, destination: Destination) -> None:
     with _open(path) as journal:
-        destination.ship(journal, lambda: _announce(journal, destination))
+        _ship(journal, destination)
 
 
 def follow(path: Path, destination: Destination, tell: Callable[[str], None]) -> NoReturn:
     """The journal is opened anew each time, which notices dead hosts and a file that was replaced."""
     shipped, shipped_at, failures = None, -math.inf, 0
     while True:
-        with _open(path) as journal:
-            state = journal.id, journal.size()
         wait = _POLL
-        if state != shipped or time.monotonic() > shipped_at + _HEARTBEAT:
-            try:
-                ship_once(path, destination)
-                if failures:
-                    tell(f"Shipping to {destination.name} again.")
-                shipped, shipped_at, failures = state, time.monotonic(), 0
-            except Unreachable as error:
-                if not failures:
-                    tell(f"{error}. Trying again until it works.")
-                wait, failures = max(backoff(failures), error.retry_after), failures + 1
+        try:
+            with _open(path) as journal:
+                state = journal.id, journal.size()
+                if state != shipped or time.monotonic() > shipped_at + _HEARTBEAT:
+                    _ship(journal, destination)
+                    if failures:
+                        tell(f"Shipping to {destination.name} again.")
+                    shipped, shipped_at, failures = state, time.monotonic(), 0
+        except Unreachable as error:
+            if not failures:
+                tell(f"{error}. Trying again until it works.")
+            wait, failures = max(backoff(failures), error.retry_after), failures + 1
         time.sleep(wait)
 
 
@@ -66,6 +66,10 @@ def _open(path: Path) -> Journal:
         if is_sealed_copy(journal):
             raise InputError(f"{path} is a sealed copy; ship the journal itself")
     return open_to_write(path)
+
+
+def _ship(journal: Journal, destination: Destination) -> None:
+    destination.ship(journal, lambda: _announce(journal, destination))
 
 
 def _announce(journal: Journal, destination: Destination) -> None:

@@ -84,7 +84,7 @@ def import_recording(
     fingerprint = signer.fingerprint(recording.digest)
 
     def imported() -> Session | None:
-        return next(iter(tables.select(journal.db, Session, "WHERE recording = ?", fingerprint)), None)
+        return tables.first(journal.db, Session, "WHERE recording = ?", fingerprint)
 
     if earlier := imported():
         progress(recording.count)

@@ -35,6 +35,11 @@ def select(db: sqlite3.Connection, kind: type[Row], clauses: str = "", *values: 
         yield msgspec.convert(dict(zip(names, row, strict=True)), kind, strict=False)
 
 
+def first(db: sqlite3.Connection, kind: type[Row], clauses: str, *values: object) -> Row | None:
+    found = list(select(db, kind, f"{clauses} LIMIT 1", *values))
+    return found[0] if found else None
+
+
 def save(db: sqlite3.Connection, table: str, rows: Iterable[msgspec.Struct]) -> None:
     if batch := list(rows):
         names = batch[0].__struct_fields__

@@ -31,6 +31,14 @@ def parse_time(text: str, *, end: bool = False) -> str:
         raise InputError(f"{text!r} is not a time; write 2026-01-31, 2026-01-31T09:30, or an age such as 7d") from None
 
 
+def parse_period(since: str | None, until: str | None) -> tuple[str | None, str | None]:
+    start = None if since is None else parse_time(since)
+    end = None if until is None else parse_time(until, end=True)
+    if start and end and start >= end:
+        raise InputError("the period is empty: --since is not before --until")
+    return start, end
+
+
 def _is_date(text: str) -> bool:
     try:
         return bool(date.fromisoformat(text.strip()))

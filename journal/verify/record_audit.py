@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from journal.content import SALT_BYTES, salted_hash
+from journal.content import has_hash
 from journal.erasure import Absences, erasable
 from journal.merkle import HASH_BYTES, Frontier, leaf_hash
 from journal.records import UNDECODABLE, AnyRecord, Erasure, SignOff, decode
@@ -127,8 +127,7 @@ class RecordAudit:
         _, salt, data, well_typed = row
         if record.content is None:
             self._report_orphan(record.seq)
-        # With a salt of any length, bytes could move between it and the data under the same hash.
-        elif not well_typed or len(salt) != SALT_BYTES or salted_hash(salt, data) != record.content:
+        elif not well_typed or not has_hash(salt, data, record.content):
             self._problems.add(Topic.CONTENT, f"the content of record {record.seq} was altered")
 
     @staticmethod

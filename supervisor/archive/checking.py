@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from journal.content import SALT_BYTES, salted_hash
+from journal.content import has_hash
 from journal.erasure import Absences
 from journal.errors import InputError
 from journal.merkle import Frontier, leaf_hash
@@ -134,7 +134,7 @@ class _Audit:
         yield from (f"the content of record {seq} is missing, with no erasure" for seq in self._absences.unexplained())
 
     def _content_problems(self, record: AnyRecord, salt: bytes, data: bytes | None, parsed: bool) -> Iterator[str]:
-        if data is not None and not (parsed and len(salt) == SALT_BYTES and salted_hash(salt, data) == record.content):
+        if data is not None and not (parsed and has_hash(salt, data, record.content)):
             yield f"the content of record {record.seq} was altered"
         elif data is None and record.content and record.seq <= self._held.content_through:
             self._absences.add(record)

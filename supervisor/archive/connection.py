@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -34,15 +34,19 @@ class Head(NamedTuple):
 
 class Address:
     def __init__(self, url: str) -> None:
-        # libpq's own complaints quote the URL, and it takes part of an ill-escaped password for the host or the port.
-        try:
-            self.options: dict[str, Any] = conninfo_to_dict(url) if _URL.fullmatch(url) else {"port": "none"}
-        except (psycopg.Error, UnicodeError):
-            self.options = {"port": "none"}
-        if not re.fullmatch(r"[\d,]*", str(self.options.get("port", ""))):
-            raise InputError(f"that is not the address of an archive: {_FORM}")
+        self.options = _parse(url)
         host, port, database = (self.options.get(name, "") for name in ("host", "port", "dbname"))
         self.name = f"postgresql://{host}{port and ':'}{port}/{database}"
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """libpq's own complaints quote the URL, and it takes part of an ill-escaped password for the host or the port."""
+    if _URL.fullmatch(url):
+        with suppress(psycopg.Error, UnicodeError):
+            options = conninfo_to_dict(url)
+            if re.fullmatch(r"[\d,]*", str(options.get("port", ""))):
+                return options
+    raise InputError(f"that is not the address of an archive: {_FORM}")
 
 
 class Archive:
@@ -101,9 +105,11 @@ class Archive:
         return Head(*self.db.execute(sql, [journal]).fetchone() or ())
 
     def _prepare(self, create: bool) -> None:
-        if self._format() is None and create:
+        found = self._format()
+        if found is None and create:
             self._create()
-        if (found := self._format()) is None:
+            found = self._format()
+        if found is None:
             raise InputError(
                 f"there is no archive in {self.name}; its owner makes one with `agent-journal archive init`"
             )

@@ -1,7 +1,6 @@
 """Sends a journal to the archive. That remembers how far, so no interruption loses or doubles a record."""
 
 from collections.abc import Callable
-from itertools import islice
 
 from journal.errors import JournalError
 from journal.signing import Signer
@@ -81,7 +80,7 @@ def _content_after(journal: Journal, after: int, last: int) -> tuple[list[tuple[
     """One batch, and the last record that it accounts for."""
     sql = "SELECT seq, CAST(salt AS BLOB), CAST(data AS BLOB) FROM content WHERE seq > ? AND seq <= ? ORDER BY seq"
     rows, size = [], 0
-    for row in islice(journal.db.execute(sql, [after, last]), _CONTENT_ROWS):
+    for row in journal.db.execute(sql, [after, last]):
         rows.append(row)
         if (size := size + len(row[2])) >= _CONTENT_BYTES or len(rows) == _CONTENT_ROWS:
             return rows, row[0]

@@ -52,7 +52,7 @@ def supervise(job: Job, started: Callable[[str, str], None] | None = None) -> in
     key_is_new = not (key := places.signing_key()).exists()
     signer, journal = Signer.load(key), open_to_write(job.journal)
     notice = ""
-    if key_is_new and journal.db.execute("SELECT 1 FROM checkpoints LIMIT 1").fetchall():
+    if key_is_new and journal.has_checkpoint():
         terminal.tell(notice := f"the signing key {key} was missing, so a new one signs this journal from now on")
     start = _start(job, adapter, program, terminal.size())
     environment = {"TERM": "xterm-256color", **os.environ, SESSION_VARIABLE: start.session}

@@ -71,7 +71,7 @@ class Budget:
             raise InputError(f"session {self._session} is closed")
         self._fold()  # most of the reading is done before the lock is taken
         with self._journal.transaction():
-            session = next(iter(tables.select(self._journal.db, Session, "WHERE id = ?", self._session)), None)
+            session = tables.first(self._journal.db, Session, "WHERE id = ?", self._session)
             if not session:
                 raise InputError(f"there is no session {self._session!r} in {self._journal.path}")
             if session.status != "running":

@@ -112,11 +112,11 @@ class Keeper:
         self.touched[record.call] = session.id
 
     def _session(self, id: str | None) -> Session | None:
-        return next(iter(tables.select(self._journal.db, Session, "WHERE id = ?", id)), None)
+        return tables.first(self._journal.db, Session, "WHERE id = ?", id)
 
     def _by_id(self, report: Report) -> Call | None:
         id = report.call and _our_id(report.origin.agent, report.call)
-        return next(iter(tables.select(self._journal.db, Call, "WHERE id = ?", id)), None)
+        return tables.first(self._journal.db, Call, "WHERE id = ?", id)
 
     def _unsettled(self, session: Session, action: Action, text: CallText | None) -> Call | None:
         """A request for permission has no id. It is about the latest such call that has not been asked about."""

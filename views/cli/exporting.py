@@ -5,7 +5,7 @@ import click
 
 from journal.store import Journal
 from supervisor.opening import open_to_read
-from views.cli import completion, options, output
+from views.cli import options, output
 from views.cli.filtering import filtered, with_sessions
 from views.filters import Filters
 
@@ -14,17 +14,9 @@ _FORMATS = ("cast", "jsonl", "csv", "ocsf", "sqlite", "bundle")
 
 @click.command()
 @click.option("--format", "kind", type=click.Choice(_FORMATS), required=True, help="What to write.")
-@click.option(
-    "-o",
-    "--output",
-    "file",
-    default="-",
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="A file to write, not standard output.",
-)
+@options.output_file
 @click.option("--content", is_flag=True, help="Put commands and transcripts in a bundle, as well as the facts.")
-@click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
+@options.sessions
 @filtered
 @options.journal
 def export(kind: str, file: str, content: bool, names: list[str], filters: Filters, journal_path: Path) -> None:

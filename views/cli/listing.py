@@ -15,7 +15,7 @@ from journal.store import Journal
 from supervisor.calls import Finding
 from supervisor.opening import find_session, open_to_read
 from supervisor.state import Session
-from views.cli import completion, options, output
+from views.cli import options, output
 from views.cli.filtering import filtered, with_sessions
 from views.cli.output import SHORT_ID, local_time
 from views.cli.redaction import without_passwords
@@ -47,7 +47,7 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
         options.as_json,
         limit_option,
         filtered,
-        click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions),
+        options.sessions,
     ):
         command = decorate(command)
     return command

@@ -44,6 +44,16 @@ adapter = click.option(
     shell_complete=completion.adapters,
     help="How to read the prompts; by default from the program's name.",
 )
+output_file = click.option(
+    "-o",
+    "--output",
+    "file",
+    default="-",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="A file to write, not standard output.",
+)
+sessions = click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
 

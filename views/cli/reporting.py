@@ -4,22 +4,14 @@ from pathlib import Path
 import click
 
 from supervisor.opening import open_to_read
-from views.cli import completion, options, output
+from views.cli import options, output
 from views.cli.filtering import filtered, with_sessions
 from views.filters import Filters
 
 
 @click.command()
-@click.option(
-    "-o",
-    "--output",
-    "file",
-    default="-",
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="A file to write, not standard output.",
-)
-@click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
+@options.output_file
+@options.sessions
 @filtered
 @options.journal
 def report(file: str, names: list[str], filters: Filters, journal_path: Path) -> None:

@@ -11,7 +11,7 @@ from journal.store import Journal
 from supervisor import following, places
 from supervisor.recorder import storable
 from views.cli import options, output
-from views.filters import parse_time
+from views.filters import parse_period
 
 
 @click.command()
@@ -60,7 +60,7 @@ def ship(url: str | None, otlp: str | None, follow: bool, content: bool, journal
 def _signer(journal_path: Path) -> Signer:
     """Under cron or sudo we may be looking in the wrong place, and a new key would be pinned or refused."""
     with Journal.open(journal_path) as journal:
-        signed = journal.db.execute("SELECT 1 FROM checkpoints LIMIT 1").fetchall()
+        signed = journal.has_checkpoint()
     if signed and not places.signing_key().exists():
         raise InputError(
             f"the key that signs this journal is not at {places.signing_key()}. Set HOME and XDG_DATA_HOME"
@@ -111,9 +111,7 @@ def pull(
     from views.exports.destination import private_file
     from views.exports.team_copy import Selection, write_team_copy
 
-    start, end = since and parse_time(since), until and parse_time(until, end=True)
-    if start and end and start >= end:
-        raise InputError("the period is empty: --since is not before --until")
+    start, end = parse_period(since, until)
     selection = Selection(start, end, tuple(map(storable, hosts)), tuple(map(storable, users)))
     with Archive.open(Address(url)) as opened, private_file(file, journal_path) as draft:
         pulled = write_team_copy(opened, selection, draft)

@@ -66,7 +66,7 @@ def _events(source: str, journal_path: Path, config_path: Path | None) -> Iterat
 
 
 @click.command()
-@click.argument("names", nargs=-1, metavar="[SESSION]...", shell_complete=completion.sessions)
+@options.sessions
 @click.option("--all", "everything", is_flag=True, help="Every session that has a transcript.")
 @options.as_json
 @options.journal

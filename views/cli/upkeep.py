@@ -14,7 +14,7 @@ from supervisor.recorder import storable
 from supervisor.terminal.secrets import Secrets, environment_secrets
 from views.cli import completion, options, output
 from views.cli.verifying import check_journal, print_problems
-from views.filters import parse_time
+from views.filters import parse_period, parse_time
 
 _MAX_REASON, _MAX_NOTE = 500, 4000
 _MAX_LISTED = 20
@@ -93,10 +93,7 @@ def _confirm() -> None:
 @options.journal_and_config
 def sign_off(since: str | None, until: str | None, note: str, journal_path: Path, config_path: Path | None) -> None:
     """Verify the journal, record that you have reviewed it, and print the checkpoint that this is bound to."""
-    start = None if since is None else parse_time(since)
-    end = None if until is None else parse_time(until, end=True)
-    if start and end and start >= end:
-        raise InputError("the period is empty: --since is not before --until")
+    start, end = parse_period(since, until)
     note = _permanent(note, "--note", _MAX_NOTE, config_path)
     with Journal.open(journal_path) as journal, journal.snapshot():
         report = check_journal(journal)

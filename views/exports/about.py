@@ -20,8 +20,3 @@ def read_about(journal: Journal) -> dict[str, str]:
     """Empty unless the journal is a sealed copy."""
     rows = journal.db.execute(f"SELECT fact, value FROM {ABOUT_TABLE}") if is_sealed_copy(journal) else ()
     return dict(map(tuple, rows))
-
-
-def is_pulled(journal: Journal) -> bool:
-    """Whether `archive pull` made it."""
-    return bool(journal.db.execute("SELECT 1 FROM sqlite_master WHERE name = 'origins'").fetchone())

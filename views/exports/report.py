@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from journal.store import Journal
 from supervisor import __version__, upkeep
+from supervisor.copies import is_pulled
 from supervisor.recorder import utc
-from views.exports.about import is_pulled, read_about
+from views.exports.about import read_about
 from views.exports.assurance import Assurance
 from views.exports.figures import Figures
 from views.filters import Filters

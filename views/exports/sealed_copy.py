@@ -7,8 +7,9 @@ from journal.errors import StorageError
 from journal.signing import Signer
 from journal.store import Journal
 from supervisor import places
+from supervisor.copies import is_pulled
 from supervisor.tables import Tables
-from views.exports.about import is_pulled, write_about
+from views.exports.about import write_about
 
 
 def write_sealed_copy(source: Path, target: Path) -> None:

@@ -12,7 +12,6 @@ from supervisor.kernel.conversation import turns
 from supervisor.kernel.events import CALL, FAILED, PLAN, RESPONSE, RESULT, USER, Event
 from supervisor.kernel.tools import as_text
 from supervisor.state import Prompt, Session
-from views.web.rows import first
 
 _PAGE = 100
 _MOST_CHARACTERS = 20_000
@@ -48,7 +47,7 @@ def conversation(journal: Journal, session: Session, start: int) -> dict[str, An
         "plan": msgspec.json.decode(plans[0]["labels"]) if plans else None,
         "usage": next(iter(select("SELECT * FROM usage WHERE session = ?")), None),
         "ledger": select(f"SELECT * FROM ledger WHERE session = ? ORDER BY seq DESC LIMIT {_LEDGER_LINES}")[::-1],
-        "parent": first(journal, Session, "WHERE id = ?", session.parent),
+        "parent": tables.first(journal.db, Session, "WHERE id = ?", session.parent),
         "children": list(tables.select(journal.db, Session, children, session.id)),
         "ended_by": _ended_by(journal, session),
     }
@@ -90,7 +89,7 @@ def _prompt_after(journal: Journal, session: Session, call: int) -> Prompt | Non
     """A call that was turned away before the policy saw it has none."""
     following = journal.db.execute(_SPOKEN, [session.id, call + 1, 1]).fetchone()
     clauses = "WHERE session = ? AND seq > ? AND seq < ? ORDER BY seq"
-    return first(journal, Prompt, clauses, session.id, call, following[0] if following else 2**62)
+    return tables.first(journal.db, Prompt, clauses, session.id, call, following[0] if following else 2**62)
 
 
 def _ended_by(journal: Journal, session: Session) -> str | None:

@@ -11,13 +11,12 @@ from journal.schema import SESSION_OF_BODY
 from journal.store import Journal
 from supervisor import tables, transcript
 from supervisor.calls import Call
+from supervisor.copies import is_pulled
 from supervisor.events import Event
 from supervisor.opening import find_prompt, find_session
 from supervisor.pipeline import Launch
 from supervisor.state import KERNEL, Prompt, Session
-from views.exports.about import is_pulled
 from views.web.conversations import call_of, conversation
-from views.web.rows import first
 from views.web.screen_html import screen_html
 
 _TIMELINE_PAGE = 200
@@ -68,8 +67,12 @@ def prompt_page(journal: Journal, given: Mapping[str, str]) -> dict[str, Any]:
         "call": call_of(journal, session, prompt) if session.adapter == KERNEL else None,
         "chain": [msgspec.to_builtins(record) for record in chain],
         "policy": _policy_text(journal, prompt),
-        "previous": first(journal, Prompt, "WHERE session = ? AND seq < ? ORDER BY seq DESC", session.id, prompt.seq),
-        "following": first(journal, Prompt, "WHERE session = ? AND seq > ? ORDER BY seq", session.id, prompt.seq),
+        "previous": tables.first(
+            journal.db, Prompt, "WHERE session = ? AND seq < ? ORDER BY seq DESC", session.id, prompt.seq
+        ),
+        "following": tables.first(
+            journal.db, Prompt, "WHERE session = ? AND seq > ? ORDER BY seq", session.id, prompt.seq
+        ),
     }
 
 
