@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -68,9 +69,12 @@ def test_the_console_shows_a_waiting_prompt(installed):
 
 
 @pytest.mark.parametrize(
-    ("words", "extra"), [(["postgresql:///team"], "[postgres]"), (["--otlp", "http://127.0.0.1:9"], "[otlp]")]
+    ("words", "extra"), [(["postgresql://{}/team"], "[postgres]"), (["--otlp", "http://{}"], "[otlp]")]
 )
 def test_a_missing_extra_is_named(installed, words, extra):
     installed("key")
-    result = installed("ship", *words, check=False)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        result = installed("ship", *(word.format(address) for word in words), check=False)
     assert (result.returncode, extra in result.stderr) == (2, True)

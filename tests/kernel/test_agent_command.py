@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,7 +13,8 @@ import pytest
 from support.model_server import ModelServer
 from support.models import Script, calls, says
 from support.paths import CHECKOUT, EXECUTABLE
-from support.terminal import PATIENCE, Terminal
+from support.terminal import Terminal
+from support.waiting import eventually
 
 from supervisor.kernel import ModelError, coder, open_session
 from supervisor.kernel.coder import files
@@ -55,13 +55,6 @@ def results(session):
 def serving(*responses):
     with ModelServer(script := Script(*responses)) as server:
         yield ["agent", "--model", "anthropic:scripted", "--base-url", server.url], script
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def lingerer_is_gone():
@@ -115,7 +108,7 @@ def test_a_command_has_no_input_no_key_bounded_output_and_a_timeout():
     assert plain == f"[exit status 3]\n{session.id}[]\n"
     assert (len(long) < 16_100, "bytes left out" in long, long[-8:]) == (True, True, "\n200000\n")
     assert "over 1 s" in slow
-    until(lingerer_is_gone)
+    eventually(lingerer_is_gone)
 
 
 def test_a_watcher_sees_each_event_masked():
@@ -127,10 +120,10 @@ def test_a_watcher_sees_each_event_masked():
 
 def test_stopping_ends_a_command():
     with allowing_session() as session:
-        threading.Thread(target=lambda: (until(Path("pid").exists), session.cancelled.set())).start()
+        threading.Thread(target=lambda: (eventually(Path("pid").exists), session.cancelled.set())).start()
         with pytest.raises(coder.Unfinished, match="stopped"):
             work(session, calls("shell", command=LINGER))
-    until(lingerer_is_gone)
+    eventually(lingerer_is_gone)
 
 
 @pytest.mark.parametrize(
@@ -167,12 +160,12 @@ def test_calls_are_answered_here_or_elsewhere_but_never_by_typing_ahead_and_ctrl
         cli("decide", cli("pending", "--json").json[0]["id"], "allow")
         asked(4)
         terminal.send("y\n")
-        until(Path("pid").exists)
+        eventually(Path("pid").exists)
         terminal.send("\x03")
         assert terminal.wait() == 1
         assert terminal.text.rstrip().endswith("agent-journal: interrupted")
         assert "content: <U+001B>[2J" in terminal.text
-    until(lingerer_is_gone)
+    eventually(lingerer_is_gone)
     assert sorted(os.listdir()) == ["allowed", "pid"]
 
 

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from support import scripted_agent
 from support.paths import EXECUTABLE
-from support.terminal import PATIENCE, Terminal
+from support.terminal import Terminal
+from support.waiting import eventually
 from survival.soak import POLICY
 
 from journal.store import Journal
@@ -18,14 +18,6 @@ from supervisor.opening import open_to_read
 from supervisor.replay import replay
 from supervisor.state import Prompt, Session
 from supervisor.table_check import table_problems
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def rows(kind, journal=None):

@@ -7,7 +7,8 @@ from contextlib import ExitStack, suppress
 import pytest
 from support.paths import EXECUTABLE
 from support.terminal import Terminal
-from survival.supervised import assert_sound, eventually, records, rows
+from support.waiting import eventually
+from survival.supervised import assert_sound, records, rows
 
 from supervisor import liveness
 from supervisor.control import protocol

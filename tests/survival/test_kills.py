@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from support.paths import EXECUTABLE
 from support.terminal import Terminal
+from support.waiting import eventually
 from survival.audit import audit
-from survival.supervised import eventually
 
 from supervisor.opening import open_to_write
 

@@ -74,9 +74,13 @@ class Team:
     def held(self, laptop):
         return self.sql(f"SELECT seq, body FROM records WHERE journal = '{laptop.id}' ORDER BY seq")
 
-    def _role(self, documented, name):
+    def documented_sql(self, containing):
         blocks = re.findall(r"```sql\n(.*?)```", (CHECKOUT / "docs/team.md").read_text(), re.DOTALL)
-        [grants] = [block for block in blocks if f"CREATE ROLE {documented}" in block]
+        [block] = [block for block in blocks if containing in block]
+        return block
+
+    def _role(self, documented, name):
+        grants = self.documented_sql(f"CREATE ROLE {documented}")
         role = f"{name}_{self._database}"
         self.sql(grants.replace(documented, role).replace("'…'", f"'{PASSWORD}'"))
         return self.server.url(self._database, role)

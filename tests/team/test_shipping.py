@@ -3,7 +3,6 @@
 import shutil
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -11,19 +10,13 @@ import pytest
 from support.evidence import marker, raw_bytes
 from support.paths import EXECUTABLE
 from support.postgres import PASSWORD
+from support.waiting import eventually
 
 from journal.signing import Signer
 from journal.store import Journal
 from supervisor import places
 
 pytestmark = pytest.mark.postgres
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def start(laptop, *words):
@@ -58,7 +51,7 @@ def test_a_shipper_that_is_killed_again_and_again_loses_and_doubles_nothing(team
         how_far = f"SELECT coalesce(max({measure}), 0) FROM journals"
         before = team.sql(how_far)
         with start(alice, "--content") as shipper:
-            wait_until(lambda: team.sql(how_far) != before)  # noqa: B023
+            eventually(lambda: team.sql(how_far) != before)  # noqa: B023
             shipper.kill()
         stops += team.sql(how_far)[0]
         cli("verify", team.reviewer)
@@ -72,14 +65,14 @@ def test_a_shipper_that_is_killed_again_and_again_loses_and_doubles_nothing(team
 def test_following_goes_on_through_a_crash_of_the_server(team, alice):
     with start(alice, "--follow") as shipper:
         try:
-            wait_until(lambda: is_all_there(team, alice))
+            eventually(lambda: is_all_there(team, alice))
             team.server.stop()
             try:
                 alice.work("a2")
                 said = [shipper.stderr.readline(), shipper.stderr.readline()]
             finally:
                 team.server.start()
-            wait_until(lambda: is_all_there(team, alice))
+            eventually(lambda: is_all_there(team, alice))
             said.append(shipper.stderr.readline())
         finally:
             shipper.send_signal(signal.SIGTERM)

@@ -1,14 +1,13 @@
 """What a reviewer gets from the archive: views, `verify`, and a file for `serve`."""
 
 import json
-import re
 import shutil
 import sqlite3
 from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
-from support.paths import CHECKOUT, FORMAT_1
+from support.paths import FORMAT_1
 
 from journal import records
 from journal.records import Entry
@@ -38,9 +37,7 @@ def test_the_views_say_what_the_journals_own_do_for_every_kind_of_record(make_te
     for view, sql in SAME_IN_BOTH.items():
         assert set(team.sql(sql, team.reviewer)) == set(alice.sql(sql)) != set(), view
     cli("verify", team.reviewer)
-    blocks = re.findall(r"```sql\n(.*?)```", (CHECKOUT / "docs/team.md").read_text(), re.DOTALL)
-    [queries] = [block for block in blocks if "FROM prompts" in block]
-    team.sql(queries, team.reviewer)
+    team.sql(team.documented_sql("FROM prompts"), team.reviewer)
 
 
 def test_text_that_jsonb_cannot_hold_is_kept_exactly(team, alice, cli):
